@@ -1,0 +1,62 @@
+"""Graph node embeddings as scikit-learn estimators."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from skembed.base._cache import clear_cache, set_cache_size
+    from skembed.graph import Graph
+    from skembed.io._saving import load, save
+    from skembed.methods._asp2vec import Asp2Vec
+    from skembed.methods._dane import DANE
+    from skembed.methods._diffusion import DiffusionEmbedding
+    from skembed.methods._dmgi import DMGI
+    from skembed.methods._mvcdne import MVCDNE
+    from skembed.methods._node2vec import Node2Vec
+    from skembed.methods._sanrl import SANRL
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "DANE",
+    "DMGI",
+    "MVCDNE",
+    "SANRL",
+    "Asp2Vec",
+    "DiffusionEmbedding",
+    "Graph",
+    "Node2Vec",
+    "clear_cache",
+    "load",
+    "save",
+    "set_cache_size",
+]
+
+# Names load on first use, so that importing skembed loads neither torch nor numba.
+_HOMES = {
+    "Asp2Vec": "methods._asp2vec",
+    "DANE": "methods._dane",
+    "DMGI": "methods._dmgi",
+    "DiffusionEmbedding": "methods._diffusion",
+    "Graph": "graph",
+    "MVCDNE": "methods._mvcdne",
+    "Node2Vec": "methods._node2vec",
+    "SANRL": "methods._sanrl",
+    "clear_cache": "base._cache",
+    "load": "io._saving",
+    "save": "io._saving",
+    "set_cache_size": "base._cache",
+}
+_MODULES = ("datasets", "evaluation", "io", "link_prediction", "plot", "preprocessing")
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"skembed.{_HOMES[name]}"), name)
+    if name in _MODULES:
+        return import_module(f"skembed.{name}")
+    raise AttributeError(f"module 'skembed' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

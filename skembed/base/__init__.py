@@ -1,0 +1,1 @@
+"""The estimator contract: fitting, transforming and the fit cache."""

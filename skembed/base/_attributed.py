@@ -1,0 +1,86 @@
+"""The inputs and the finishing that all attribute methods share."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import scipy.sparse as sp
+from torch import Tensor
+
+from skembed._parameters import Rule, integer, real
+from skembed.base._devices import DEVICE
+from skembed.base._estimator import WIDTH, BaseEmbedding
+from skembed.base._run import Run
+from skembed.graph import Context
+from skembed.linalg._finishing import denoise_, sharpen_, smooth_, to_output_length_, widen
+from skembed.linalg._propagation import SparseOperator, diffusion_step
+from skembed.linalg._scaling import AttributeScaler
+from skembed.linalg._sketches import (
+    Sketch,
+    sketch_attributes,
+    sketch_structure,
+    standardise_,
+    stress_shared_,
+)
+
+HOPS = integer(1, 100)
+_FALLBACK_ORDER = 4
+
+
+class AttributedEmbedding(BaseEmbedding):
+    """A method that encodes sketched inputs, and then finishes the codes."""
+
+    rank: int
+    edge_focus: float
+    smoothing: int
+    sharpening: float
+    denoising: float
+    device: Any
+
+    _rules: ClassVar[Mapping[str, Rule]] = {
+        **BaseEmbedding._rules,
+        "rank": WIDTH,
+        "edge_focus": real(0, 2),
+        "smoothing": integer(0, 100),
+        "sharpening": real(-1, 2),
+        "denoising": real(0, 100),
+        "device": DEVICE,
+    }
+
+    def _sizes(self, context: Context) -> dict[str, float]:
+        n_columns = min(context.schema.n_columns, context.attributes.nnz)
+        rank = min(self.rank, context.n_nodes, n_columns or self.rank)
+        return super()._sizes(context) | {"rank": (2.0 * context.n_nodes + 4.0 * n_columns) * rank}
+
+    def _scaler(self, run: Run) -> AttributeScaler:
+        return AttributeScaler(run.context.attributes, run.state.scope("scaler"))
+
+    def _structure(self, run: Run, order: int, rank: int | None = None) -> Sketch:
+        """Return the sketch of each node's proximity to all others."""
+        rank = rank or max(self.rank // 2, 1)
+        return sketch_structure(run.links, order, rank, run.state.scope("structure"))
+
+    def _attributes(self, run: Run) -> Sketch:
+        """Return the sketch of the attributes or, if none varies, of the structure."""
+        scaler = self._scaler(run)
+        if not len(scaler.columns):
+            return self._structure(run, _FALLBACK_ORDER)
+        state = run.state.scope("attributes")
+        sketch = sketch_attributes(run.context.attributes, scaler, self.rank, state)
+        stress_shared_(sketch.rows, run.links, self.edge_focus, state.scope("focus"))
+        return sketch
+
+    def _smooth(self, run: Run, codes: Tensor, step: sp.csr_array | None = None) -> Tensor:
+        """Centre the codes and smooth them over the graph, in place."""
+        standardise_(codes, run.state.scope("codes"))
+        if self.smoothing:
+            step = diffusion_step(run.links) if step is None else step
+            smooth_(codes, SparseOperator(step, run.state.device), self.smoothing, run.state)
+        return standardise_(codes, run.state.scope("smoothed"))
+
+    def _polish(self, run: Run, rows: Tensor) -> Tensor:
+        """Sharpen and denoise smoothed rows, and bring them to their final shape."""
+        if self.sharpening:
+            standardise_(sharpen_(rows, self.sharpening, run.state), run.state.scope("sharpened"))
+        if self.denoising:
+            denoise_(rows, self.denoising, run.state)
+        return to_output_length_(widen(rows, self.n_components), run.state)

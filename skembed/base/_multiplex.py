@@ -1,0 +1,37 @@
+"""What methods share that read each layer of a graph on its own."""
+
+from collections.abc import Hashable
+from typing import ClassVar
+
+import numpy as np
+import scipy.sparse as sp
+from torch import Tensor
+
+from skembed.base._run import Run
+from skembed.graph import Schema
+from skembed.linalg._propagation import diffusion_step
+from skembed.linalg._sketches import weigh_layers
+
+
+class MultiplexMixin:
+    """Layers matched by name, weighed without labels."""
+
+    schema_: Schema
+    _reads_layers: ClassVar[bool] = True
+
+    @property
+    def layer_names_(self) -> list[Hashable]:
+        """The names of the fitted layers."""
+        return list(self.schema_.layer_names)
+
+    def _layer_links(self, run: Run) -> list[sp.csr_array]:
+        layers = run.context.layers.values()
+        return [run.links_of(layer) for layer in layers] or [run.links]
+
+    def _layer_weights(self, run: Run, rows: Tensor, layers: list[sp.csr_array]) -> np.ndarray:
+        return run.state.array("layer_weights", lambda: weigh_layers(rows, layers, run.state))
+
+    def _mixed_step(self, layers: list[sp.csr_array], weights: np.ndarray) -> sp.csr_array:
+        """Return the weighted mean of the layers' diffusion steps."""
+        steps = (diffusion_step(layer) * w for layer, w in zip(layers, weights.tolist(), strict=True))
+        return sum(steps, next(steps))

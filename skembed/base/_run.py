@@ -1,0 +1,43 @@
+"""One pass of a method over a graph."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+import scipy.sparse as sp
+
+from skembed.graph import Context, links
+from skembed.linalg._state import State
+
+
+@dataclass
+class Run:
+    """What a method needs in order to embed every node of a graph.
+
+    Attributes
+    ----------
+    mode : "fit" learns from scratch, "resume" trains on from ``state``, and
+        "transform" learns nothing.
+    known : each node's row in the earlier fit, or -1; None in a first fit.
+    labelled, labels : the nodes whose labels the method asked for, and their classes.
+    history : the method appends a dict of losses for each epoch.
+    """
+
+    context: Context
+    state: State
+    mode: Literal["fit", "resume", "transform"]
+    known: np.ndarray | None = None
+    labelled: np.ndarray | None = None
+    labels: np.ndarray | None = None
+    history: list[dict[str, Any]] = field(default_factory=list)
+
+    @cached_property
+    def links(self) -> sp.csr_array:
+        """The combined edges, undirected and without self-loops."""
+        return self.links_of(self.context.combined())
+
+    def links_of(self, matrix: sp.csr_array) -> sp.csr_array:
+        """Return a matrix as links. In a transform, new nodes attach one way."""
+        is_new = self.known < 0 if self.mode == "transform" and self.known is not None else None
+        return links(matrix, is_new=is_new)

@@ -1,0 +1,179 @@
+"""The data of a whole graph, which all views of it share."""
+
+import hashlib
+from collections.abc import Hashable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+from skembed._records import Record
+from skembed.graph._columns import Columns, align_columns
+from skembed.graph._validation import as_csr, plain
+
+SINGLE_LAYER = "edges"
+
+
+class Schema(Record):
+    """What names a graph's nodes and columns, without its data.
+
+    Every node has a hidden key, which it keeps in graphs derived from this one. That
+    is how a grown or cut graph matches the original when there are no ids.
+    """
+
+    fingerprint: str
+    keys: np.ndarray
+    node_ids: pd.Index | None
+    columns: Columns | None
+    n_columns: int
+    layer_names: tuple[Hashable, ...]
+
+    @property
+    def index(self) -> pd.Index:
+        """The node ids, which default to the positions."""
+        return pd.RangeIndex(len(self.keys)) if self.node_ids is None else self.node_ids
+
+    def locate(self, other: "Schema") -> np.ndarray:
+        """Return the position here of each node of ``other``, or -1."""
+        if self.node_ids is not None and other.node_ids is not None:
+            return self.node_ids.get_indexer(other.node_ids)
+        return pd.Index(self.keys).get_indexer(pd.Index(other.keys))
+
+
+class Context(Record):
+    """Checked, read-only matrices. Make one with `create`, and a variant with `derive`."""
+
+    adjacency: sp.csr_array | None
+    layers: dict[Hashable, sp.csr_array]
+    attributes: sp.csr_array
+    node_types: np.ndarray | None
+    schema: Schema
+
+    def __post_init__(self) -> None:
+        for array in self._own_arrays():
+            array.flags.writeable = False
+
+    def _own_arrays(self) -> list[np.ndarray]:
+        return _arrays(self.adjacency, self.attributes, self.node_types, *self.layers.values())
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.__post_init__()
+
+    @classmethod
+    def create(
+        cls,
+        adjacency: sp.csr_array | None,
+        layers: dict[Hashable, sp.csr_array],
+        attributes: sp.csr_array,
+        node_types: np.ndarray | None,
+        node_ids: pd.Index | None,
+        columns: Columns | None,
+        keys: np.ndarray | None = None,
+    ) -> "Context":
+        """Fingerprint the parts. Nodes beyond ``keys`` are new, and get fresh ones."""
+        keys = np.empty(0, np.uint64) if keys is None else keys
+        digest = hashlib.sha256(repr((attributes.shape, list(layers), columns)).encode())
+        parts = (adjacency, attributes, node_types, _hash_ids(node_ids), *layers.values())
+        digest.update(bytes(part is None for part in parts))
+        for array in _arrays(*parts):
+            digest.update(f"{array.dtype}{array.shape}".encode())
+            digest.update(np.ascontiguousarray(array).view(np.uint8).data)
+        first_key = np.frombuffer(digest.digest(), np.uint64)[0]
+        fresh = first_key + np.arange(attributes.shape[0] - len(keys), dtype=np.uint64)
+        keys = np.concatenate([keys, fresh])
+        names = tuple(layers) or (SINGLE_LAYER,)
+        schema = Schema(digest.hexdigest(), keys, node_ids, columns, attributes.shape[1], names)
+        return cls(adjacency, layers, attributes, node_types, schema)
+
+    def derive(self, **changes: Any) -> "Context":
+        """Return a graph with some parts replaced, whose nodes still match these."""
+        parts: dict[str, Any] = {
+            "adjacency": self.adjacency,
+            "layers": self.layers,
+            "attributes": self.attributes,
+            "node_types": self.node_types,
+            "node_ids": self.schema.node_ids,
+            "columns": self.schema.columns,
+            "keys": self.schema.keys,
+        }
+        return self.create(**parts | changes)
+
+    def map_edges(self, change: Any) -> dict[str, Any]:
+        """Return the arguments for `derive` that apply ``change`` to every edge matrix."""
+        layers = {name: as_csr(change(layer), "layers") for name, layer in self.layers.items()}
+        adjacency = None if self.adjacency is None else as_csr(change(self.adjacency), "adjacency")
+        return {"adjacency": adjacency, "layers": layers}
+
+    def cut(self, nodes: np.ndarray) -> "Context":
+        """Return the subgraph on distinct ``nodes``, in their order."""
+        ids = self.schema.node_ids
+        return self.derive(
+            **self.map_edges(lambda matrix: matrix[nodes][:, nodes]),
+            attributes=self.attributes[nodes],
+            node_types=None if self.node_types is None else self.node_types[nodes],
+            node_ids=None if ids is None else ids[nodes],
+            keys=self.schema.keys[nodes],
+        )
+
+    def in_columns_of(self, fitted: Schema) -> "Context":
+        """Return this graph with its attributes in the columns of a fitted one."""
+        attributes = align_columns(
+            self.attributes, self.schema.columns, fitted.columns, fitted.n_columns
+        )
+        schema = replace(self.schema, columns=fitted.columns, n_columns=fitted.n_columns)
+        return replace(self, attributes=attributes, schema=schema)
+
+    def in_layers_of(self, fitted: Schema) -> "Context":
+        """Return this graph with its layers in the order of a fitted one."""
+        if set(self.schema.layer_names) != set(fitted.layer_names):
+            raise ValueError(
+                f"Expected the layers {list(fitted.layer_names)}. Got "
+                f"{list(self.schema.layer_names)}. select_layers drops one, and an empty matrix "
+                "stands for one without edges."
+            )
+        layers = self.layers and {name: self.layers[name] for name in fitted.layer_names}
+        schema = replace(self.schema, layer_names=fitted.layer_names)
+        return replace(self, layers=layers, schema=schema)
+
+    @property
+    def n_nodes(self) -> int:
+        return int(self.attributes.shape[0])
+
+    @property
+    def n_bytes(self) -> int:
+        return sum(array.nbytes for array in self._own_arrays())
+
+    def node_name(self, node: int) -> Any:
+        return plain(self.schema.index[node])
+
+    def named_layers(self) -> dict[Hashable, sp.csr_array]:
+        """Return the layers; a graph without any has one, its adjacency matrix."""
+        return dict(self.layers) or {SINGLE_LAYER: self.adjacency}
+
+    def combined(self) -> sp.csr_array:
+        """Return the adjacency matrix, or else the layers summed at equal total weight."""
+        if self.adjacency is not None:
+            return self.adjacency
+        layers = list(self.layers.values())
+        if len(layers) == 1:
+            return layers[0]
+        totals = [layer.data.sum(dtype=float) - layer.diagonal().sum(dtype=float) for layer in layers]
+        shares = [self.n_nodes / total if total > 0 else 1.0 for total in totals]
+        scaled = (layer * np.float32(share) for layer, share in zip(layers, shares, strict=True))
+        return sum(scaled, sp.csr_array(layers[0].shape, dtype=np.float32))
+
+
+def _arrays(*parts: Any) -> list[np.ndarray]:
+    nested = ([p.data, p.indices, p.indptr] if sp.issparse(p) else [p] for p in parts)
+    return [array for arrays in nested for array in arrays if array is not None]
+
+
+def _hash_ids(ids: pd.Index | None) -> np.ndarray | None:
+    if ids is None:
+        return None
+    if ids.inferred_type not in ("string", "integer"):
+        ids = pd.Index([repr(plain(node)) for node in ids])  # tells 7 from "7"
+    return pd.util.hash_pandas_object(ids, categorize=False).to_numpy()

@@ -1,0 +1,333 @@
+"""The ``Graph`` container."""
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import Any, NoReturn
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+from skembed.graph._building import build_context
+from skembed.graph._columns import column_names
+from skembed.graph._context import Context
+from skembed.graph._conversions import (
+    context_to_networkx,
+    is_networkx,
+    parts_from_networkx,
+    parts_from_pyg,
+)
+from skembed.graph._edges import with_values
+from skembed.graph._growth import append_edges, append_nodes
+from skembed.graph._tables import parts_from_tables
+from skembed.graph._validation import as_node_ids, find_ids, plain, select_rows
+
+
+class Graph:
+    """An immutable graph whose samples are its nodes.
+
+    ``graph[rows]`` is a view: it selects nodes, and keeps the whole graph as their
+    context. That lets scikit-learn's splitters divide a graph without cutting an edge.
+
+    Parameters
+    ----------
+    adjacency : matrix of shape (n_nodes, n_nodes), default=None
+        Edge weights, sparse or dense, directed or not. Zero is no edge.
+    attributes : matrix or DataFrame of shape (n_nodes, n_columns), default=None
+        A row for each node. NaN is a missing value. A table's text and categorical
+        columns are one-hot encoded. If its index holds the ``node_ids``, rows are
+        joined by id.
+    layers : dict or list of matrices, default=None
+        An adjacency matrix for each kind of edge, by name.
+    node_ids : sequence of hashable, default=None
+        A distinct id for each node. Without them, positions serve as ids.
+    node_types : sequence of str, default=None
+        A type for each node, for meta-paths.
+
+    Examples
+    --------
+    >>> from skembed import Graph
+    >>> graph = Graph([[0, 1, 0], [1, 0, 1], [0, 1, 0]], node_ids=["a", "b", "c"])
+    >>> graph[[2, 0]]
+    Graph(2 of 3 nodes, 2 edges, 0 attributes)
+    >>> graph[[2, 0]].node_ids.tolist()
+    ['c', 'a']
+    """
+
+    def __init__(
+        self,
+        adjacency: Any = None,
+        attributes: Any = None,
+        layers: Mapping[Any, Any] | Sequence[Any] | None = None,
+        *,
+        node_ids: Any = None,
+        node_types: Any = None,
+    ) -> None:
+        self._context = build_context(adjacency, attributes, layers, node_ids, node_types)
+        self._selection: np.ndarray | None = None
+
+    @classmethod
+    def from_edges(
+        cls,
+        edges: Any,
+        nodes: Any = None,
+        *,
+        source: Hashable = "source",
+        target: Hashable = "target",
+        weight: Hashable | None = None,
+        layer: Hashable | None = None,
+        node_id: Hashable | None = None,
+        attributes: Sequence[Hashable] | None = None,
+        node_type: Hashable | None = None,
+    ) -> "Graph":
+        """Build a graph from an edge table and a node table, joined by id.
+
+        Nodes are in the node table's order, else in order of first appearance. Rows
+        that repeat an edge add their weights. An edge listed in both directions is
+        one link to the estimators, with the larger of the two weights.
+
+        Parameters
+        ----------
+        edges, nodes : pandas or polars DataFrame
+            A row for each edge, and optionally a row for each node.
+        source, target, weight, layer : column names of ``edges``
+            Without ``weight``, each row weighs 1.
+        node_id : column name of ``nodes``, default=None
+            By default the column ``"id"``, else an index of ids.
+        attributes : list of column names of ``nodes``, default=None
+            Only the named columns are read, so that a target cannot slip in.
+        node_type : column name of ``nodes``, default=None
+        """
+        parts = parts_from_tables(
+            edges,
+            nodes,
+            source=source,
+            target=target,
+            weight=weight,
+            layer=layer,
+            node_id=node_id,
+            attributes=attributes,
+            node_type=node_type,
+        )
+        return cls(**parts)
+
+    @classmethod
+    def from_networkx(
+        cls,
+        graph: Any,
+        *,
+        attributes: Sequence[Hashable] | None = None,
+        weight: Hashable | None = "weight",
+        layer: Hashable | None = None,
+        node_type: Hashable | None = None,
+    ) -> "Graph":
+        """Build a graph from any of the four networkx kinds, in its node order.
+
+        Parameters
+        ----------
+        graph : networkx graph
+            Parallel edges add their weights.
+        attributes : list of node field names, default=None
+            Only the named fields are read. They hold numbers, text or vectors.
+        weight, layer : edge field names
+            An edge without the weight field weighs 1.
+        node_type : node field name, default=None
+        """
+        return cls(**parts_from_networkx(graph, attributes, weight, layer, node_type))
+
+    @classmethod
+    def from_pyg(cls, data: Any) -> "Graph":
+        """Build a graph from ``x``, ``edge_index`` and ``edge_weight`` of PyG data.
+
+        ``HeteroData`` gives ids such as ``"paper:0"``, a layer such as
+        ``"paper-cites-paper"`` for each edge type, and separate columns for each
+        node type's features.
+        """
+        return cls(**parts_from_pyg(data))
+
+    def to_networkx(self) -> Any:
+        """Return the selected nodes and the edges among them as a networkx graph.
+
+        It is directed unless the edges are symmetric, and a multigraph with the edge
+        field ``"layer"`` if there are layers. Named columns become node fields;
+        unnamed attributes become the vector ``"x"``, and types ``"node_type"``.
+        """
+        return context_to_networkx(self.subgraph()._context)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The numbers of selected nodes and of attribute columns."""
+        return len(self), self._context.schema.n_columns
+
+    @property
+    def indices(self) -> np.ndarray:
+        """The positions of the selected nodes in the whole graph."""
+        return self._pick(np.arange(self._context.n_nodes))
+
+    @property
+    def node_ids(self) -> pd.Index:
+        """The ids of the selected nodes."""
+        return self._pick(self._context.schema.index).view()
+
+    @property
+    def node_types(self) -> np.ndarray | None:
+        """The types of the selected nodes, if there are any."""
+        types = self._context.node_types
+        return None if types is None else self._pick(types)
+
+    @property
+    def attributes(self) -> sp.csr_array:
+        """The attribute rows of the selected nodes."""
+        return self._pick(_alias(self._context.attributes))
+
+    @property
+    def attribute_names(self) -> list[str] | None:
+        """The names of the attribute columns, if they came from a table."""
+        columns = self._context.schema.columns
+        return None if columns is None else column_names(columns)
+
+    @property
+    def adjacency(self) -> sp.csr_array:
+        """The whole graph's edges: as given, or else the layers at equal total weight."""
+        return _alias(self._context.combined())
+
+    @property
+    def layers(self) -> dict[Hashable, sp.csr_array]:
+        """The whole graph's layers by name. A graph without any has one, ``"edges"``."""
+        return {name: _alias(layer) for name, layer in self._context.named_layers().items()}
+
+    def select(self, ids: Any) -> "Graph":
+        """Return a view of the nodes with these ids, in this order."""
+        return view(self._context, find_ids(self._context.schema.index, ids))
+
+    def select_layers(self, names: Iterable[Hashable]) -> "Graph":
+        """Return the same nodes with only the named layers, combined anew."""
+        layers = self._context.named_layers()
+        names = [names] if isinstance(names, str) else list(names)
+        if not names or not set(names) <= set(layers):
+            raise ValueError(f"Choose at least one of the layers {list(layers)}. Got {names}.")
+        kept = {name: layers[name] for name in names}
+        return view(self._context.derive(adjacency=None, layers=kept), self._selection)
+
+    def subgraph(self) -> "Graph":
+        """Return the selected nodes and the edges among them, cut from their context."""
+        if self._selection is None:
+            return self
+        return view(self._context.cut(pd.unique(self._selection)))
+
+    def add_nodes(
+        self, attributes: Any = None, *, node_ids: Any = None, node_types: Any = None
+    ) -> "Graph":
+        """Return the whole graph with new nodes at its end, as yet without edges.
+
+        Parameters
+        ----------
+        attributes : matrix, DataFrame or int, default=None
+            A row for each new node, or just their number. Named columns are matched
+            by name. Without attributes, the new nodes' are missing.
+        node_ids, node_types : sequences, default=None
+            Needed if the graph has them.
+        """
+        if isinstance(attributes, int | np.integer):
+            attributes = sp.csr_array((attributes, 0))
+        new = build_context(None, attributes, None, node_ids, node_types)
+        return view(append_nodes(self._context, new))
+
+    def add_edges(
+        self, edges: Any, *, weights: Any = None, layer: Hashable | None = None
+    ) -> "Graph":
+        """Return the same nodes with more edges, whose weights add to existing ones.
+
+        Parameters
+        ----------
+        edges : list of pairs, or array or DataFrame with two columns
+            The ids of each edge's source and target.
+        weights : sequence of float, default=None
+        layer : hashable, default=None
+            Needed if the graph has several layers.
+        """
+        return view(append_edges(self._context, edges, weights, layer), self._selection)
+
+    def align(self, labels: pd.Series | Mapping[Any, Any]) -> pd.Series:
+        """Return labels, indexed by node id, in the order of the selected nodes.
+
+        Every selected node needs one. With few labels, select the labelled nodes
+        first: ``graph.select(labels.index)``.
+        """
+        labels = labels if isinstance(labels, pd.Series) else pd.Series(labels)
+        labels = labels.dropna()
+        rows = find_ids(as_node_ids(labels.index), self.node_ids, "the index of the labels")
+        return labels.iloc[rows]
+
+    def __len__(self) -> int:
+        return self._context.n_nodes if self._selection is None else len(self._selection)
+
+    def __getitem__(self, key: Any) -> "Graph":
+        rows = select_rows(key, len(self))
+        return view(self._context, rows if self._selection is None else self._selection[rows])
+
+    def __array__(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise TypeError(
+            "A Graph is not an array: converting it would drop the edges. Put an embedding "
+            "such as DiffusionEmbedding() before this step, or NodeAttributes() to use the "
+            "attributes alone."
+        )
+
+    def __sizeof__(self) -> int:
+        # Dask sends large arguments to each worker once, and asks this way which they are.
+        return self._context.n_bytes
+
+    def __repr__(self) -> str:
+        context = self._context
+        selected = "" if self._selection is None else f"{len(self):,} of "
+        parts = [f"{selected}{context.n_nodes:,} nodes"]
+        counts = {plain(name): _count_edges(m) for name, m in context.named_layers().items()}
+        if context.layers:
+            parts.append("layers " + ", ".join(f"{k!r} ({v})" for k, v in counts.items()))
+        else:
+            parts += counts.values()
+        parts.append(f"{self.shape[1]:,} attributes")
+        if context.node_types is not None:
+            parts.append(f"node types {np.unique(context.node_types).tolist()}")
+        return f"Graph({', '.join(parts)})"
+
+    def _pick(self, rows: Any) -> Any:
+        return rows if self._selection is None else rows[self._selection]
+
+
+def view(context: Context, selection: np.ndarray | None = None) -> Graph:
+    """Return a graph over checked data, without copying it."""
+    graph = Graph.__new__(Graph)
+    graph._context, graph._selection = context, selection
+    return graph
+
+
+def context_of(graph: Graph) -> Context:
+    """Return the data of the whole graph behind a view."""
+    return graph._context
+
+
+def as_graph(X: Any) -> Graph:
+    """Return what an estimator was given as a graph, or say how to make one."""
+    if isinstance(X, Graph):
+        return X
+    if is_networkx(X):
+        return Graph.from_networkx(X)
+    if sp.issparse(X) and X.ndim == 2 and X.shape[0] == X.shape[1]:
+        return Graph(X)
+    shape = f" of shape {X.shape}" if hasattr(X, "shape") else ""
+    raise (ValueError if sp.issparse(X) else TypeError)(
+        f"Expected a Graph. Got {type(X).__name__}{shape}. Cross-validation slices matrices and "
+        "networkx graphs, so wrap them first: Graph(adjacency, attributes) or "
+        "Graph.from_networkx(graph). For a feature table, use KNeighborsGraph."
+    )
+
+
+def _alias(matrix: sp.csr_array) -> sp.csr_array:
+    """Share the read-only arrays, but not the object, whose fields can be assigned."""
+    return with_values(matrix, matrix.data)
+
+
+def _count_edges(matrix: sp.csr_array) -> str:
+    if (matrix != matrix.T).nnz:
+        return f"{matrix.nnz:,} directed edges"
+    return f"{(matrix.nnz + np.count_nonzero(matrix.diagonal())) // 2:,} edges"

@@ -1,0 +1,1 @@
+"""Propagation, sketches and scaling, on torch tensors."""

@@ -1,0 +1,106 @@
+"""Put attribute columns of any kind and unit on one scale, keeping them sparse."""
+
+from functools import cached_property
+
+import numpy as np
+import scipy.sparse as sp
+
+from skembed.graph import as_csr, keep_entries, row_sums, with_values
+from skembed.linalg._state import State
+
+_SAMPLE_ROWS = 32_768
+_IDF_POWER = 0.75
+_DECILE_RANGE = 2.563  # from the first to the ninth decile of a standard normal
+
+
+class AttributeScaler:
+    """Scale each column by its kind. Missing values become the neutral value, zero.
+
+    A column that is mostly non-zero and takes many values is a *measurement*: it is
+    centred on its median, divided by its spread, and outliers are compressed. Any
+    other is a *count*: it is divided by its mean non-zero size, damped by a square
+    root and weighted by its rarity, and each row of counts is scaled to unit length.
+    Constant columns are dropped.
+    """
+
+    def __init__(self, attributes: sp.csr_array, state: State) -> None:
+        self._attributes, self._state = attributes, state
+        self._counts = state.array("count_columns", lambda: self._kinds[0])
+        self._measurements = state.array("measurement_columns", lambda: self._kinds[1])
+        self._weights = state.array("count_weights", self._count_weights)
+        self._floor, self._typical = state.array("count_sizes", self._count_sizes).tolist()
+        self._centres, self._spreads = state.array("measurement_scales", self._measurement_scales)
+        self.columns = np.concatenate([self._counts, self._measurements])
+
+    @cached_property
+    def sample(self) -> sp.csr_array:
+        """The rows that statistics are taken from."""
+        rows = np.arange(self._attributes.shape[0])
+        if len(rows) > _SAMPLE_ROWS:
+            filled = np.diff(self._attributes.indptr) > 0
+            rows = rows[filled] if filled.mean() < 0.5 else rows
+        return self._attributes[rows[self._state.sample(len(rows), _SAMPLE_ROWS)]]
+
+    def __call__(self, rows: sp.csr_array) -> sp.csr_array:
+        """Return the scaled rows, in the order of ``columns``."""
+        # A measurement weighs as much as one of a typical row's non-zero counts.
+        n_entries = max(self._typical + len(self._measurements), 1)
+        counts = self._weighted_counts(rows)
+        squares = row_sums(with_values(counts, counts.data**2)) + self._floor
+        scale = np.sqrt(self._typical / n_entries / squares).astype(np.float32)
+        counts.data *= np.repeat(scale, np.diff(counts.indptr))
+        if not len(self._measurements):
+            return counts
+        standard = (rows[:, self._measurements].toarray() - self._centres) / self._spreads
+        compressed = np.nan_to_num(2 * np.arcsinh(standard / 2) / np.sqrt(n_entries))
+        return sp.hstack([counts, as_csr(compressed, "attributes")], format="csr")
+
+    def _weighted_counts(self, rows: sp.csr_array) -> sp.csr_array:
+        counts = _observed(rows[:, self._counts])
+        damped = np.copysign(np.sqrt(np.abs(counts.data)), counts.data)
+        return with_values(counts, damped * self._weights[counts.indices])
+
+    @cached_property
+    def _kinds(self) -> tuple[np.ndarray, np.ndarray]:
+        n_rows, n_columns = self.sample.shape
+        stored = _observed(self.sample)
+        n_nonzero = np.bincount(stored.indices, minlength=n_columns)
+        n_zero = n_rows - np.bincount(self.sample.indices, minlength=n_columns)
+        one_value = np.zeros(n_columns, np.float32)
+        one_value[stored.indices] = stored.data
+        varies = np.zeros(n_columns, bool)
+        varies[stored.indices[stored.data != one_value[stored.indices]]] = True
+        is_measurement = varies & (n_nonzero > n_zero)
+        is_count = ~is_measurement & (n_nonzero > 0) & (n_zero > 0)
+        return np.flatnonzero(is_count), np.flatnonzero(is_measurement)
+
+    def _count_weights(self) -> np.ndarray:
+        counts = _observed(self.sample[:, self._counts])
+        frequency = np.bincount(counts.indices, minlength=len(self._counts))
+        size = np.bincount(counts.indices, np.abs(counts.data), len(self._counts)) / frequency
+        rarity = 1 + np.log((1 + counts.shape[0]) / (1 + frequency))
+        return (rarity**_IDF_POWER / np.sqrt(size)).astype(np.float32)
+
+    def _count_sizes(self) -> np.ndarray:
+        """Return the mean square of a count, and the number of counts in a typical row.
+
+        The first is added to each row's squared length, so that a lone count keeps its size.
+        """
+        counts = self._weighted_counts(self.sample)
+        if not counts.nnz:
+            return np.array([1.0, 0.0])
+        n_filled = np.count_nonzero(np.diff(counts.indptr))
+        return np.array([np.mean(counts.data**2, dtype=float), counts.nnz / n_filled])
+
+    def _measurement_scales(self) -> np.ndarray:
+        if not len(self._measurements):
+            return np.empty((2, 0))
+        values = self.sample[:, self._measurements].toarray().astype(float)
+        low, median, high = np.nanquantile(values, [0.1, 0.5, 0.9], axis=0)
+        spread = np.where(high > low, (high - low) / _DECILE_RANGE, np.nanstd(values, axis=0))
+        return np.stack([median, spread])
+
+
+def _observed(matrix: sp.csr_array) -> sp.csr_array:
+    missing = np.isnan(matrix.data)
+    return keep_entries(matrix, ~missing) if missing.any() else matrix

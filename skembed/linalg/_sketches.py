@@ -1,0 +1,119 @@
+"""Narrow, dense stand-ins for a graph's wide attribute and proximity rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+from torch import Tensor
+
+from skembed.linalg._dense import (
+    TINY,
+    by_chunks,
+    dominant_subspace,
+    lengths,
+    mean_square,
+    spectrum,
+    unit_rows_,
+)
+from skembed.linalg._propagation import SparseOperator, row_normalised, symmetrically_normalised
+from skembed.linalg._scaling import AttributeScaler
+from skembed.linalg._state import State
+
+_PROBE_ROWS = 32_768
+K = dict(ar=2, sr=3, sh=3, damp=1.0)
+
+
+@dataclass
+class Sketch:
+    """Wide rows, projected on the orthonormal ``basis``, centred and of about unit length."""
+
+    rows: Tensor
+    basis: Tensor
+
+
+def sketch_attributes(
+    attributes: sp.csr_array, scaler: AttributeScaler, rank: int, state: State
+) -> Sketch:
+    """Project scaled attributes on their leading singular vectors, found by a randomised SVD."""
+
+    def find_basis() -> Tensor:
+        sample = scaler(scaler.sample)
+        if sample.shape[1] <= rank:
+            return torch.eye(sample.shape[1])
+        forward = SparseOperator(sample, state.device)
+        backward = SparseOperator(sample.T.tocsr(), state.device)
+        start = state.normal(sample.shape[1], min(rank, sample.shape[0]))
+        return dominant_subspace(start, lambda basis: backward @ (forward @ basis), K["ar"])
+
+    basis = state.tensor("basis", find_basis)
+    rows = by_chunks(
+        attributes.shape[0],
+        lambda chunk: SparseOperator(scaler(attributes[chunk]), state.device) @ basis,
+    )
+    return Sketch(standardise_(rows, state), basis)
+
+
+def sketch_structure(links: sp.csr_array, order: int, rank: int, state: State) -> Sketch:
+    """Project the rows of ``T + ... + T^order`` on the graph's smoothest directions."""
+
+    def find_basis() -> Tensor:
+        n_nodes = links.shape[0]
+        if n_nodes <= rank:
+            return torch.eye(n_nodes)
+        # Without damping, every tiny component would claim a direction of its own.
+        step = SparseOperator(symmetrically_normalised(links, damping=K["damp"]), state.device)
+        start = state.normal(n_nodes, rank)
+        return dominant_subspace(start, lambda basis: step.hop_mean(basis, K["sh"]), K["sr"])
+
+    basis = state.tensor("basis", find_basis, by_node=True)
+    rows = SparseOperator(row_normalised(links), state.device).hop_mean(basis, order)
+    return Sketch(standardise_(unit_rows_(rows), state), basis)
+
+
+def standardise_(rows: Tensor, state: State) -> Tensor:
+    """Centre the rows and bring them to about unit length, in place. Empty rows stay zero.
+
+    The fewer the columns, the more of its length a row keeps: with one column, the
+    length is all that there is to know.
+    """
+    filled = lengths(rows) > 0
+    centre = state.tensor("centre", lambda: rows.sum(dim=0) / filled.sum().clamp_min(1))
+    rows.sub_(centre).mul_(filled)
+    floor = state.tensor("floor", lambda: mean_square(rows) / max(rows.shape[1], 1) + 1e-10)
+    return unit_rows_(rows, floor)
+
+
+def edge_covariance(rows: Tensor, links: sp.csr_array, state: State) -> Tensor:
+    """Return the covariance between the rows of nodes and of their neighbours."""
+    nodes = state.sample(len(rows), _PROBE_ROWS)
+    neighbours = SparseOperator(row_normalised(links[nodes]), state.device) @ rows
+    product = rows[nodes].T @ (neighbours - neighbours.mean(dim=0)) / len(nodes)
+    return (product + product.T) / 2
+
+
+def stress_shared_(rows: Tensor, links: sp.csr_array, power: float, state: State) -> Tensor:
+    """Turn rows to the directions that neighbours share most, and scale those up, in place.
+
+    A direction in which neighbours consistently differ counts as shared too.
+    """
+
+    def find_weighting() -> Tensor:
+        values, vectors = spectrum(edge_covariance(rows, links, state))
+        sizes, order = values.abs().sort(descending=True, stable=True)
+        sizes = sizes + 0.05 * sizes.mean() + TINY
+        return vectors[:, order] * (sizes / sizes[0]) ** power
+
+    weighting = state.tensor("weighting", find_weighting)
+    by_chunks(len(rows), lambda chunk: rows[chunk] @ weighting, out=rows)
+    return standardise_(rows, state)
+
+
+def weigh_layers(rows: Tensor, layers: list[sp.csr_array], state: State) -> np.ndarray:
+    """Return each layer's share of the agreement between linked nodes' rows."""
+    if len(layers) == 1:
+        return np.ones(1)
+    probe = rows[:, :16].contiguous()  # the most shared directions come first
+    shared = np.array([edge_covariance(probe, links, state).norm().item() for links in layers])
+    shared = shared + TINY
+    return shared / shared.sum()

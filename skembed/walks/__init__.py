@@ -1,0 +1,1 @@
+"""Random walks and skip-gram kernels, in numba."""
