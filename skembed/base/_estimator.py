@@ -21,7 +21,7 @@ from skembed.base._cache import FITS
 from skembed.base._devices import torch_scope
 from skembed.base._output import check_input_features, indexed_by_node
 from skembed.base._run import Run
-from skembed.graph import Context, Graph, Schema, as_graph, context_of, links
+from skembed.graph import Context, Graph, Schema, as_graph, context_of
 from skembed.linalg._state import State, follow_nodes, has_node_tables
 
 WIDTH = integer(1, 8192)
@@ -67,6 +67,7 @@ class BaseEmbedding(TransformerMixin, BaseEstimator, ABC):
     }
     _reads_attributes: ClassVar[bool] = True
     _reads_layers: ClassVar[bool] = False
+    _looks_up: ClassVar[bool] = False
 
     @abstractmethod
     def _embed(self, run: Run) -> torch.Tensor:
@@ -137,9 +138,10 @@ class BaseEmbedding(TransformerMixin, BaseEstimator, ABC):
         context, nodes = context_of(X), X.indices
         if context.schema.fingerprint == self.schema_.fingerprint:
             return self.embedding_[nodes]
+        rows = np.full(len(nodes), -1)
         # After an inductive fit, the fitted part of the same graph is a look-up too.
-        is_source = context.schema.fingerprint == self.source_
-        rows = self.schema_.locate(context.schema)[nodes] if is_source else np.full(len(nodes), -1)
+        if self._looks_up or context.schema.fingerprint == self.source_:
+            rows = self.schema_.locate(context.schema)[nodes]
         vectors = self.embedding_[rows]
         if (rows < 0).any():
             fitted = self._as_fitted()
@@ -195,14 +197,17 @@ class BaseEmbedding(TransformerMixin, BaseEstimator, ABC):
         if self._reads_layers:
             context = context.in_layers_of(self.schema_)
         known = self.schema_.locate(context.schema)
-        if has_node_tables(self.state_) and (known < 0).all():
+        run = Run(context, self._state(dict(self.state_)), mode, known)
+        if not has_node_tables(self.state_):
+            return run
+        if (known < 0).all():
             raise ValueError(
                 f"No node of this graph matches a node that {type(self).__name__} was fitted on. "
                 "Give both graphs node_ids of the same type, or grow the fitted graph with "
                 "add_nodes and add_edges. For an unrelated graph, fit a new estimator."
             )
-        neighbours = links(context.combined()) if mode == "resume" else None
-        return Run(context, self._state(follow_nodes(self.state_, known, neighbours)), mode, known)
+        run.state.arrays.update(follow_nodes(self.state_, known, run.links))
+        return run
 
     def _state(self, arrays: dict[str, np.ndarray]) -> State:
         seed = self.random_state

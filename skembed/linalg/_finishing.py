@@ -11,7 +11,7 @@ from skembed.linalg._state import State
 OUTPUT_LENGTH = 3.0
 _BLOCK_COLUMNS = 64
 _SAMPLE_ROWS = 16_384
-K = dict(own=0.4, q=0.5, nproto=128, temp=0.1, off=0.5)
+K = dict(own=0.4, q=0.5, nproto=128, temp=0.1, off=0.2)
 
 
 def smooth_(rows: Tensor, step: SparseOperator, n_hops: int, state: State) -> Tensor:

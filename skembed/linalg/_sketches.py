@@ -21,7 +21,7 @@ from skembed.linalg._scaling import AttributeScaler
 from skembed.linalg._state import State
 
 _PROBE_ROWS = 32_768
-K = dict(ar=2, sr=3, sh=3, damp=1.0)
+K = dict(ar=3, sr=3, sh=3, damp=1.0)
 
 
 @dataclass

@@ -7,7 +7,8 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
-from skembed.graph import row_sums
+from skembed.graph import keep_entries
+from skembed.linalg._propagation import row_normalised
 
 _BY_NODE = "by_node/"
 
@@ -46,6 +47,10 @@ class State:
         array = self.array(name, lambda: compute().contiguous().numpy(force=True), by_node=by_node)
         return self.on_device(array)
 
+    def replace(self, name: str, array: np.ndarray) -> None:
+        """Overwrite an array that training has changed."""
+        self.arrays[self.prefix + name] = array
+
     def on_device(self, array: np.ndarray) -> torch.Tensor:
         # Always a copy: torch aligns its own memory, and BLAS rounds by alignment.
         return torch.tensor(array, device=self.device)
@@ -65,27 +70,27 @@ def has_node_tables(arrays: dict[str, np.ndarray]) -> bool:
 
 
 def follow_nodes(
-    arrays: dict[str, np.ndarray], known: np.ndarray, links: sp.csr_array | None
+    arrays: dict[str, np.ndarray], known: np.ndarray, links: sp.csr_array
 ) -> dict[str, np.ndarray]:
     """Return the arrays with each by-node table in the order of another graph.
 
-    ``known`` is each node's fitted row, or -1. A new node gets the mean of its known
-    neighbours' rows, or zeros without ``links``.
+    ``known`` is each node's fitted row, or -1. New nodes are folded in from the known
+    ones outward: each gets the mean row of its neighbours that already have one.
     """
-    new = np.flatnonzero(known < 0)
-    moved = dict(arrays)
-    for key, table in arrays.items():
-        if key.startswith(_BY_NODE):
-            moved[key] = table = table[known]
-            table[new] = 0
-            if links is not None:
-                table[new] = neighbour_means(table, links[new], known >= 0)
-    return moved
-
-
-def neighbour_means(table: np.ndarray, links: sp.csr_array, counts: np.ndarray) -> np.ndarray:
-    """Return the weighted mean row of the neighbours that ``counts`` marks, or zeros."""
-    links = sp.csr_array(links * counts.astype(np.float32))
-    totals = np.maximum(row_sums(links), np.finfo(np.float32).tiny).astype(np.float32)
-    means = links @ table.reshape(len(table), -1) / totals[:, None]
-    return means.reshape(-1, *table.shape[1:])
+    tables = {key: table[known] for key, table in arrays.items() if key.startswith(_BY_NODE)}
+    is_placed = known >= 0
+    waiting = np.flatnonzero(~is_placed)
+    for table in tables.values():
+        table[waiting] = 0
+    while len(waiting):
+        edges = links[waiting]
+        edges = keep_entries(edges, is_placed[edges.indices])
+        is_reached = np.diff(edges.indptr) > 0
+        reached, means = waiting[is_reached], row_normalised(edges[is_reached])
+        for table in tables.values():
+            flat = table.reshape(len(table), -1)
+            flat[reached] = means @ flat
+        is_placed[reached] = True
+        neighbours = np.unique(links[reached].indices)
+        waiting = neighbours[~is_placed[neighbours]]
+    return arrays | tables

@@ -1,0 +1,56 @@
+"""Weighted reconstruction of wide, sparse rows, without forming them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+from torch import Tensor
+
+from skembed.graph import row_sums, with_values
+from skembed.linalg._propagation import SparseOperator
+from skembed.linalg._state import State
+
+
+@dataclass
+class SparseTarget:
+    """Rows for a decoder to rebuild, as coordinates ``c`` in a basis: ``x_hat = basis @ c``.
+
+    The error ``|(x_hat - x) * w|^2`` has ``w = nonzero_weight`` where x is not zero, 0
+    where it is missing (NaN), and 1 elsewhere. It is the plain squared error, which the
+    basis gives exactly, plus a correction on the stored entries. Of those, a row with
+    more than ``n_samples`` contributes an unbiased sample.
+    """
+
+    rows: sp.csr_array
+    basis: Tensor
+    nonzero_weight: float
+    state: State
+    n_samples: int = 8
+
+    def __post_init__(self) -> None:
+        self._gram = self.basis.T @ self.basis
+
+    def errors(self, nodes: np.ndarray, coordinates: Tensor) -> Tensor:
+        """Return each decoder's mean error, for coordinates of shape (node, decoder, rank)."""
+        rows, stress = self.rows[nodes], self.nonzero_weight**2
+        observed = with_values(rows, np.nan_to_num(rows.data))
+        projected = SparseOperator(observed, self.state.device) @ self.basis
+        target_size = float(row_sums(with_values(rows, observed.data**2)).sum())
+        quadratic = (coordinates @ self._gram - 2 * stress * projected[:, None]) * coordinates
+        total = quadratic.sum(dim=(0, 2)) + stress * target_size
+        if rows.nnz:
+            entries, counts = self._sample_entries(rows)
+            extra = np.where(np.isnan(rows.data[entries]), -1, stress - 1) * counts
+            vectors = self.basis[self.state.on_device(rows.indices[entries])]
+            predicted = vectors @ coordinates.transpose(1, 2)
+            weights = self.state.on_device(extra.astype(np.float32))[:, :, None]
+            total = total + (weights * predicted.square()).sum(dim=(0, 1))
+        return total / len(nodes)
+
+    def _sample_entries(self, rows: sp.csr_array) -> tuple[np.ndarray, np.ndarray]:
+        """Return evenly spaced entries of each row, and how many entries each stands for."""
+        sizes, slots = np.diff(rows.indptr)[:, None], np.arange(self.n_samples)
+        spacing = np.maximum(sizes / self.n_samples, 1)
+        offsets = ((slots + self.state.rng.random(sizes.shape)) * spacing).astype(int)
+        entries = np.minimum(rows.indptr[:-1, None] + offsets, rows.nnz - 1)
+        return entries, spacing * (offsets < sizes)
