@@ -82,3 +82,11 @@ RANDOM_STATE = (
     | integer(0, 2**32 - 1)
     | Rule("a numpy RandomState", lambda value: isinstance(value, np.random.RandomState))
 )
+
+
+def make_rng(random_state: Any) -> np.random.Generator:
+    """Return a generator for a ``random_state``. None leaves NumPy's global one alone."""
+    RANDOM_STATE.check("random_state", random_state)
+    if isinstance(random_state, np.random.RandomState):
+        random_state = random_state.randint(2**31)
+    return np.random.default_rng(random_state)

@@ -22,7 +22,6 @@ from skembed.linalg._sketches import (
     stress_shared_,
 )
 
-K = dict(pre=0)
 HOPS = integer(1, 100)
 _FALLBACK_ORDER = 4
 
@@ -42,7 +41,7 @@ class AttributedEmbedding(BaseEmbedding):
         "rank": WIDTH,
         "edge_focus": real(0, 2),
         "smoothing": integer(0, 100),
-        "sharpening": real(-1, 2),
+        "sharpening": real(0, 100),
         "denoising": real(0, 100),
         "device": DEVICE,
     }
@@ -68,8 +67,6 @@ class AttributedEmbedding(BaseEmbedding):
         state = run.state.scope("attributes")
         sketch = sketch_attributes(run.context.attributes, scaler, self.rank, state)
         stress_shared_(sketch.rows, run.links, self.edge_focus, state.scope("focus"))
-        if K["pre"]:
-            standardise_(denoise_(sketch.rows, K["pre"], state), state.scope("pre"))
         return sketch
 
     def _smooth(self, run: Run, codes: Tensor, step: sp.csr_array | None = None) -> Tensor:

@@ -3,7 +3,8 @@
 import copy
 import numbers
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, ClassVar, Self
 
 import joblib
@@ -11,15 +12,15 @@ import numpy as np
 import pandas as pd
 import torch
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from skembed._limits import require_memory
-from skembed._parameters import BOOLEAN, RANDOM_STATE, Rule, check_parameters, integer
+from skembed._parameters import BOOLEAN, RANDOM_STATE, Rule, check_parameters, integer, make_rng
 from skembed.base._cache import FITS
 from skembed.base._devices import torch_scope
-from skembed.base._output import check_input_features, indexed_by_node
+from skembed.base._output import check_input_features, indexed_by
 from skembed.base._run import Run
 from skembed.graph import Context, Graph, Schema, as_graph, context_of
 from skembed.linalg._state import State, follow_nodes, has_node_tables
@@ -42,7 +43,7 @@ _SCHEDULE = (
 )
 
 
-@indexed_by_node
+@indexed_by(as_graph)
 class BaseEmbedding(TransformerMixin, BaseEstimator, ABC):
     """Fit, transform, caching and validation. A method adds `_embed` and its ``_rules``."""
 
@@ -144,9 +145,8 @@ class BaseEmbedding(TransformerMixin, BaseEstimator, ABC):
             rows = self.schema_.locate(context.schema)[nodes]
         vectors = self.embedding_[rows]
         if (rows < 0).any():
-            fitted = self._as_fitted()
-            with torch_scope():
-                embedded = fitted._embed(fitted._continue(context, "transform"))
+            with self._transforming(context) as (fitted, run):
+                embedded = fitted._embed(run)
                 vectors[rows < 0] = embedded[nodes[rows < 0]].numpy(force=True)
         return vectors
 
@@ -210,20 +210,19 @@ class BaseEmbedding(TransformerMixin, BaseEstimator, ABC):
         return run
 
     def _state(self, arrays: dict[str, np.ndarray]) -> State:
-        seed = self.random_state
-        if not isinstance(seed, numbers.Integral | None):
-            seed = check_random_state(seed).randint(2**31)
-        return State(arrays, np.random.default_rng(seed), torch.device(getattr(self, "device", "cpu")))
+        return State(arrays, make_rng(self.random_state), torch.device(getattr(self, "device", "cpu")))
 
-    def _as_fitted(self) -> Self:
-        """Return a shallow copy that ignores ``set_params`` since the fit, and needs no GPU."""
+    @contextmanager
+    def _transforming(self, context: Context) -> Iterator[tuple[Self, Run]]:
+        """Yield a run on a graph, and a copy of this estimator that ignores ``set_params``."""
         fitted = copy.copy(self)
         vars(fitted).update(self.settings_, verbose=False)
         if not isinstance(self.random_state, numbers.Integral):
             fitted.random_state = 0  # the same input must give the same output
         if not torch.cuda.is_available():
             vars(fitted).update(device="cpu")
-        return fitted
+        with torch_scope():
+            yield fitted, fitted._continue(context, "transform")
 
     def _parameters_except(self, names: tuple[str, ...]) -> dict[str, Any]:
         return {k: v for k, v in self.get_params(deep=False).items() if k not in names}

@@ -1,9 +1,9 @@
 """What methods share that read each layer of a graph on its own."""
 
-from collections.abc import Hashable
 from typing import ClassVar
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 from torch import Tensor
 
@@ -20,9 +20,8 @@ class MultiplexMixin:
     _reads_layers: ClassVar[bool] = True
 
     @property
-    def layer_names_(self) -> list[Hashable]:
-        """The names of the fitted layers."""
-        return list(self.schema_.layer_names)
+    def _layer_index(self) -> pd.Index:
+        return pd.Index(self.schema_.layer_names, name="layer", tupleize_cols=False)
 
     def _layer_links(self, run: Run) -> list[sp.csr_array]:
         layers = run.context.layers.values()

@@ -1,10 +1,11 @@
 """What the methods share that are trained by gradient descent."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
 from itertools import pairwise
 from typing import Any, ClassVar
 
 from skorch.callbacks import Callback
+from torch import nn
 
 from skembed._parameters import NONE, POSITIVE, WEIGHT, Rule, integer, list_of, one_of
 from skembed.base._attributed import AttributedEmbedding
@@ -56,15 +57,19 @@ class NeuralEmbedding(AttributedEmbedding):
     def _batch_floats(self, batch: int) -> float:
         return 50.0 * batch * self.n_components
 
-    def _train(self, run: Run, model: Model, n_nodes: int | None = None) -> None:
-        """Give the model its fitted weights: by training, from the state, or both."""
-        state = run.state.scope("model")
-        for name, weight in model.named_parameters():
+    def _train(self, run: Run, network: nn.Module, make_model: Callable[[], Model]) -> None:
+        """Give ``network`` its fitted weights: by training, from the state, or both.
+
+        ``make_model`` wraps it in its losses, and in whatever only training needs.
+        """
+        state = run.state.scope("network")
+        for name, weight in network.named_parameters():
             weight.copy_(state.tensor(name, weight.detach))
         if run.mode != "transform" and self.max_epochs:
+            model = make_model()
             run.history = train(
                 model,
-                NodeBatches(n_nodes or run.context.n_nodes, self.batch_size, state.rng),
+                NodeBatches(model.n_nodes, self.batch_size, state.rng),
                 name=type(self).__name__,
                 max_epochs=self.max_epochs,
                 learning_rate=self.learning_rate * (_RESUMED_RATE if run.mode == "resume" else 1),
@@ -74,15 +79,6 @@ class NeuralEmbedding(AttributedEmbedding):
                 device=state.device,
                 verbose=self.verbose,
             )
-            for name, weight in model.named_parameters():
+            for name, weight in network.named_parameters():
                 state.replace(name, weight.numpy(force=True).copy())
-        model.eval()
-
-
-def halves(n_components: int) -> tuple[int, int]:
-    """Return the widths that two branches contribute to the output."""
-    return n_components // 2, n_components - n_components // 2
-
-
-def layer_widths(inputs: Any, hidden: Sequence[int], n_outputs: int) -> list[int]:
-    return [inputs.shape[1], *hidden, n_outputs]
+        network.eval()

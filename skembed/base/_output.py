@@ -1,33 +1,38 @@
 """Row and column names of transformed output."""
 
 import functools
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import pandas as pd
 
-from skembed.graph import Schema, as_graph
+from skembed.graph import Schema
 
-Transformer = TypeVar("Transformer")
+Class = TypeVar("Class", bound=type)
 
 
-def indexed_by_node(cls: type[Transformer]) -> type[Transformer]:
-    """Make ``transform`` index a pandas result by node id.
+def indexed_by(convert: Callable[[Any], Any]) -> Callable[[Class], Class]:
+    """Make ``transform`` convert its input, and index a pandas result by that input's ids.
 
     This decorates the class, since it must run after the wrapper that scikit-learn
     puts around ``transform`` when the class is created.
     """
-    wrapped = cls.transform  # type: ignore[attr-defined]
 
-    @functools.wraps(wrapped)
-    def transform(self: Any, X: Any) -> Any:
-        graph = as_graph(X)
-        result = wrapped(self, graph)
-        if isinstance(result, pd.DataFrame):
-            result.index = graph.node_ids
-        return result
+    def decorate(cls: Class) -> Class:
+        wrapped = cls.transform  # type: ignore[attr-defined]
 
-    cls.transform = transform  # type: ignore[attr-defined]
-    return cls
+        @functools.wraps(wrapped)
+        def transform(self: Any, X: Any) -> Any:
+            samples = convert(X)
+            result = wrapped(self, samples)
+            if isinstance(result, pd.DataFrame):
+                result.index = samples.node_ids
+            return result
+
+        cls.transform = transform  # type: ignore[attr-defined]
+        return cls
+
+    return decorate
 
 
 def check_input_features(schema: Schema, input_features: Any) -> None:

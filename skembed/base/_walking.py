@@ -24,7 +24,7 @@ from skembed.walks._walker import Walker
 
 _AUTO_WALKS = 100_000
 _RESUMED_RATE = 0.2
-K = dict(sh=0.0, cen=1, deg0=0.0, lp=0.0)
+K = dict(sh=0.0, cen=1, deg0=6.0, lp=0.0)
 
 
 class WalkEmbedding(BaseEmbedding):

@@ -6,15 +6,13 @@ from typing import Any
 import pandas as pd
 import scipy.sparse as sp
 
-from skembed.graph._columns import column_names, encode_attributes
+from skembed.graph._columns import encode_attributes
 from skembed.graph._context import Context
 from skembed.graph._conversions import is_networkx
 from skembed.graph._validation import (
     as_csr,
     as_node_ids,
     as_node_types,
-    check_attributes,
-    check_edges,
     find_ids,
     plain,
 )
@@ -37,24 +35,13 @@ def build_context(
     if not sized or sized[0].shape[0] == 0:
         raise ValueError("A Graph needs at least one node: pass adjacency, layers or attributes.")
     n_nodes = sized[0].shape[0]
-    if ids is not None and len(ids) != n_nodes:
-        raise ValueError(f"node_ids has {len(ids)} entries for {n_nodes} nodes.")
     if adjacency is None and not layers:
         adjacency = as_csr(sp.csr_array((n_nodes, n_nodes)), "adjacency")
     if attributes is None:
         attributes = as_csr(sp.csr_array((n_nodes, 0)), "attributes")
-
-    def node_name(node: int) -> Any:
-        return node if ids is None else plain(ids[node])
-
-    if adjacency is not None:
-        check_edges(adjacency, "adjacency", n_nodes, node_name)
-    for name, layer in layers.items():
-        check_edges(layer, f"layer {name!r}", n_nodes, node_name)
-    check_attributes(
-        attributes, n_nodes, node_name, lambda j: j if columns is None else column_names(columns)[j]
-    )
-    types = None if node_types is None else as_node_types(node_types, n_nodes)
+    if attributes.shape[0] != n_nodes:
+        raise ValueError(f"attributes has {attributes.shape[0]} rows for {n_nodes} nodes.")
+    types = None if node_types is None else as_node_types(node_types)
     return Context.create(adjacency, layers, attributes, types, ids, columns)
 
 

@@ -2,21 +2,21 @@
 
 import hashlib
 from collections.abc import Hashable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from skembed._records import Record
-from skembed.graph._columns import Columns, align_columns
-from skembed.graph._validation import as_csr, plain
+from skembed.graph._columns import Columns, align_columns, column_names
+from skembed.graph._validation import as_csr, check_attributes, check_edges, plain
 
 SINGLE_LAYER = "edges"
 
 
-class Schema(Record):
+@dataclass(frozen=True, eq=False, repr=False)
+class Schema:
     """What names a graph's nodes and columns, without its data.
 
     Every node has a hidden key, which it keeps in graphs derived from this one. That
@@ -42,7 +42,8 @@ class Schema(Record):
         return pd.Index(self.keys).get_indexer(pd.Index(other.keys))
 
 
-class Context(Record):
+@dataclass(frozen=True, eq=False, repr=False)
+class Context:
     """Checked, read-only matrices. Make one with `create`, and a variant with `derive`."""
 
     adjacency: sp.csr_array | None
@@ -86,7 +87,26 @@ class Context(Record):
         keys = np.concatenate([keys, fresh])
         names = tuple(layers) or (SINGLE_LAYER,)
         schema = Schema(digest.hexdigest(), keys, node_ids, columns, attributes.shape[1], names)
-        return cls(adjacency, layers, attributes, node_types, schema)
+        context = cls(adjacency, layers, attributes, node_types, schema)
+        context.check()
+        return context
+
+    def check(self) -> None:
+        """Require parts of matching sizes, valid weights and no infinite attribute."""
+        n_nodes, columns = len(self.schema.keys), self.schema.columns
+        if len(self.schema.index) != n_nodes:
+            raise ValueError(f"node_ids has {len(self.schema.index)} entries for {n_nodes} nodes.")
+        if self.node_types is not None and self.node_types.shape != (n_nodes,):
+            raise ValueError(f"node_types has shape {self.node_types.shape} for {n_nodes} nodes.")
+        if self.adjacency is not None:
+            check_edges(self.adjacency, "adjacency", n_nodes, self.node_name)
+        for name, layer in self.layers.items():
+            check_edges(layer, f"layer {name!r}", n_nodes, self.node_name)
+        check_attributes(
+            self.attributes,
+            self.node_name,
+            lambda index: index if columns is None else column_names(columns)[index],
+        )
 
     def derive(self, **changes: Any) -> "Context":
         """Return a graph with some parts replaced, whose nodes still match these."""

@@ -74,12 +74,8 @@ def check_weights(weights: np.ndarray, ends: Callable[[int], Iterable[Any]], wha
         )
 
 
-def check_attributes(
-    attributes: sp.csr_array, n_nodes: int, node_name: NameOf, column_name: NameOf
-) -> None:
-    """Require a row for each node and no infinite value."""
-    if attributes.shape[0] != n_nodes:
-        raise ValueError(f"attributes has {attributes.shape[0]} rows for {n_nodes} nodes.")
+def check_attributes(attributes: sp.csr_array, node_name: NameOf, column_name: NameOf) -> None:
+    """Require that no value is infinite."""
     infinite = np.isinf(attributes.data)
     if infinite.any():
         node, column = _locate(attributes, int(infinite.argmax()))
@@ -114,11 +110,9 @@ def as_node_ids(values: Any) -> pd.Index:
     return ids
 
 
-def as_node_types(values: Any, n_nodes: int) -> np.ndarray:
+def as_node_types(values: Any) -> np.ndarray:
     """Return a type for each node, as text."""
     types = np.asarray(values)
-    if types.shape != (n_nodes,):
-        raise ValueError(f"node_types must have {n_nodes} entries. Got shape {types.shape}.")
     if pd.isna(types).any():
         raise ValueError(f"node_types is missing in row {pd.isna(types).argmax()}.")
     return types.astype(str)

@@ -11,7 +11,15 @@ from skembed.linalg._state import State
 OUTPUT_LENGTH = 3.0
 _BLOCK_COLUMNS = 64
 _SAMPLE_ROWS = 16_384
-K = dict(own=0.4, q=0.5, nproto=128, temp=0.1, off=0.2)
+K = dict(own=0.4, q=0.5, nproto=512, temp=0.06, off=0.2)
+
+
+def share_kept(rows: Tensor, step: SparseOperator, n_hops: int, state: State) -> Tensor:
+    """Return about how long the rows' centred surroundings are, relative to the rows."""
+    probe = rows @ state.normal(rows.shape[1], 16)
+    around = step.hop_mean(probe, n_hops)
+    ratio = (mean_square(around - around.mean(dim=0)) + TINY) / (mean_square(probe) + TINY)
+    return ratio.sqrt().clamp_min(0.01)
 
 
 def smooth_(rows: Tensor, step: SparseOperator, n_hops: int, state: State) -> Tensor:
@@ -21,13 +29,8 @@ def smooth_(rows: Tensor, step: SparseOperator, n_hops: int, state: State) -> Te
     gain makes up for only half of that shrinking, on a log scale.
     """
 
-    def find_gain() -> Tensor:
-        probe = rows @ state.normal(rows.shape[1], 16)
-        around = step.hop_mean(probe, n_hops)
-        kept = (mean_square(around - around.mean(dim=0)) + TINY) / (mean_square(probe) + TINY)
-        return kept.clamp_min(1e-4) ** (-K["q"] / 2) / K["own"]
-
-    gain = state.tensor("gain", find_gain)
+    kept = state.tensor("kept", lambda: share_kept(rows, step, n_hops, state))
+    gain = kept ** -K["q"] / K["own"]
     for block in rows.split(_BLOCK_COLUMNS, dim=1):
         block += step.hop_mean(block.contiguous(), n_hops).mul_(gain)
     return rows
@@ -40,12 +43,12 @@ def principal_axes(rows: Tensor, state: State) -> tuple[Tensor, Tensor]:
     return variances.clamp_min(0), axes
 
 
-def sharpen_(rows: Tensor, power: float, state: State) -> Tensor:
-    """Scale each principal axis by its standard deviation to the given power, in place."""
+def sharpen_(rows: Tensor, noise: float, state: State) -> Tensor:
+    """Damp the principal axes whose variance is below ``noise`` times the mean, in place."""
 
     def find_filter() -> Tensor:
         variances, axes = principal_axes(rows, state)
-        return axes * (variances / (variances[0] + TINY) + 1e-6) ** (power / 2) @ axes.T
+        return axes * (variances / (variances + noise * variances.mean() + TINY)).sqrt() @ axes.T
 
     matrix = state.tensor("filter", find_filter)
     return by_chunks(len(rows), lambda chunk: rows[chunk] @ matrix, out=rows)
@@ -59,10 +62,10 @@ def denoise_(rows: Tensor, weight: float, state: State) -> Tensor:
 
     def find_centres() -> Tensor:
         points = rows[state.sample(len(rows), _SAMPLE_ROWS // 2)]
-        centres = points[state.sample(len(points), K["nproto"])]
-        for _ in range(4):
+        centres = points[state.sample(len(points), min(K["nproto"], 1 + len(points) // 6))]
+        for _ in range(3):
             shares = memberships(points, centres)
-            centres = shares.T @ points / shares.sum(dim=0)[:, None]
+            centres = shares.T @ points / shares.sum(dim=0)[:, None].clamp_min(TINY)
         return centres
 
     centres = state.tensor("centres", find_centres)

@@ -9,7 +9,7 @@ from skembed.graph import as_csr, keep_entries, row_sums, with_values
 from skembed.linalg._state import State
 
 _SAMPLE_ROWS = 32_768
-_IDF_POWER = 0.75
+K = dict(ip=1.0)
 _DECILE_RANGE = 2.563  # from the first to the ninth decile of a standard normal
 
 
@@ -41,8 +41,11 @@ class AttributeScaler:
             rows = rows[filled] if filled.mean() < 0.5 else rows
         return self._attributes[rows[self._state.sample(len(rows), _SAMPLE_ROWS)]]
 
-    def __call__(self, rows: sp.csr_array) -> sp.csr_array:
+    def __call__(self, rows: sp.csr_array, *, keep_missing: bool = False) -> sp.csr_array:
         """Return the scaled rows, in the order of ``columns``."""
+        if keep_missing and np.isnan(rows.data).any():
+            kept = rows[:, self.columns]
+            return self(rows) + keep_entries(kept, np.isnan(kept.data))
         # A measurement weighs as much as one of a typical row's non-zero counts.
         n_entries = max(self._typical + len(self._measurements), 1)
         counts = self._weighted_counts(rows)
@@ -79,7 +82,7 @@ class AttributeScaler:
         frequency = np.bincount(counts.indices, minlength=len(self._counts))
         size = np.bincount(counts.indices, np.abs(counts.data), len(self._counts)) / frequency
         rarity = 1 + np.log((1 + counts.shape[0]) / (1 + frequency))
-        return (rarity**_IDF_POWER / np.sqrt(size)).astype(np.float32)
+        return (rarity**K["ip"] / np.sqrt(size)).astype(np.float32)
 
     def _count_sizes(self) -> np.ndarray:
         """Return the mean square of a count, and the number of counts in a typical row.

@@ -65,6 +65,10 @@ class State:
         return np.sort(self.rng.choice(n_rows, size, replace=False))
 
 
+def node_table(arrays: dict[str, np.ndarray], name: str) -> np.ndarray:
+    return arrays[_BY_NODE + name]
+
+
 def has_node_tables(arrays: dict[str, np.ndarray]) -> bool:
     return any(key.startswith(_BY_NODE) for key in arrays)
 

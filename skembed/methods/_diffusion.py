@@ -57,7 +57,7 @@ class DiffusionEmbedding(MultiplexMixin, AttributedEmbedding):
 
     @property
     def layer_weights_(self) -> pd.Series:
-        return pd.Series(self.state_["layer_weights"], self.layer_names_, name="weight")
+        return pd.Series(self.state_["layer_weights"], self._layer_index, name="weight")
 
     def _embed(self, run: Run) -> Tensor:
         rows = self._attributes(run).rows

@@ -1,82 +1,144 @@
-from collections.abc import Mapping
+"""MVC-DNE: multi-view correlation learning for deep network embedding."""
+
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
+import scipy.sparse as sp
 import torch
-from torch import Tensor, nn
 from sklearn.preprocessing import normalize
+from torch import Tensor, nn
 
-from skembed._parameters import *
-from skembed.base._neural import ACTIVATION, HIDDEN_LAYERS, NeuralEmbedding, halves
+from skembed._parameters import POSITIVE, Rule, one_of, real
 from skembed.base._run import Run
-from skembed.linalg._dense import by_chunks, unit_rows_
-from skembed.nn._layers import *
-from skembed.nn._layers import K as _K
+from skembed.base._two_views import TwoViewEmbedding
+from skembed.linalg._sketches import Sketch
+from skembed.linalg._state import State
+from skembed.nn._layers import Dense, Perceptron, dropout, mirrored_weights
 from skembed.nn._reconstruction import SparseTarget
 from skembed.nn._trainer import Model
 
-K = dict(sw=0.5, cs=0.5, order=1, og=1.0, dz=0.0)
+VIEWS = ("structure", "attribute")
+# Stressing the non-zeros makes the best reconstruction several times longer than a code.
+_DECODER_GAIN = 8.0
+K = dict(cs=0.3)
 
 
-class M(Model):
-    def __init__(self, est, inputs, targets, width, state):
+class Encoders(nn.Module):
+    """DB's encoders: each view has its own."""
+
+    def __init__(self, widths: list[list[int]], activation: str, state: State) -> None:
         super().__init__()
-        self.est, self.inputs, self.targets, self.state = [est], inputs, targets, state
-        def enc(v, g=1):
-            w = mirrored_weights([inputs[v].shape[1], *est.hidden_layers, width], state)[0]; w[-1] *= g
-            return Perceptron(w, est.activation)
-        def dec(v):
-            w = mirrored_weights([inputs[v].shape[1], *est.hidden_layers, width], state)[1]; w[-1] *= K["dz"]
-            return Perceptron(w, est.activation)
-        self.own = nn.ModuleList([enc(0), enc(1)])
-        self.dec = nn.ModuleList([dec(0), dec(1)])
-        if est.variant == "decoder":
-            self.cross = nn.ModuleList([dec(0), dec(1)])
-        else:
-            self.cross = nn.ModuleList([enc(1, 1), enc(0, K["cs"])])
-            self.gates = nn.ModuleList([Dense(torch.zeros(2 * width, width)) for _ in range(2)])
+        self.own = nn.ModuleList(Perceptron(mirrored_weights(w, state)[0], activation) for w in widths)
 
-    def encode(self, nodes):
-        est = self.est[0]
-        x = [i[nodes] for i in self.inputs]
-        a = [self.own[v](x[v]) for v in (0, 1)]
-        if est.variant == "decoder":
-            return a
-        out = []
-        for v in (0, 1):
-            own, c = dropout(a[v], est.dropout * self.training, self.state), self.cross[v](x[1 - v])
-            out.append(own + self.gates[v](torch.hstack([c, own])).sigmoid() * c)
-        return out
+    def forward(self, views: Sequence[Tensor]) -> list[Tensor]:
+        return [encode(rows) for encode, rows in zip(self.own, views, strict=True)]
 
-    def forward(self, nodes):
-        y = self.encode(nodes); terms = {}
-        for v in (0, 1):
-            c = [self.dec[v](y[v])]
-            if self.est[0].variant == "decoder":
-                c.append(self.cross[v](y[1 - v]))
-            terms |= dict(zip((f"s{v}", f"c{v}"), self.targets[v].errors(nodes, torch.stack(c, 1) * K["og"])))
+
+class GatedEncoders(Encoders):
+    """EB's encoders: a gate lets the other view make up for what dropout removed."""
+
+    def __init__(self, widths: list[list[int]], activation: str, rate: float, state: State) -> None:
+        super().__init__(widths, activation, state)
+        self.rate, self.state, width = rate, state, widths[0][-1]
+        starts = [mirrored_weights(w, state)[0] for w in reversed(widths)]
+        for weights in starts:
+            weights[-1] *= K["cs"]
+        self.cross = nn.ModuleList(Perceptron(weights, activation) for weights in starts)
+        self.gates = nn.ModuleList(
+            Dense(torch.zeros(2 * width, width, device=state.device)) for _ in VIEWS
+        )
+
+    def forward(self, views: Sequence[Tensor]) -> list[Tensor]:
+        codes = []
+        for view, own in enumerate(super().forward(views)):
+            own = dropout(own, self.rate * self.training, self.state)
+            cross = self.cross[view](views[1 - view])
+            codes.append(own + self.gates[view](torch.hstack([cross, own])).sigmoid() * cross)
+        return codes
+
+
+class MVCDNEModel(Model):
+    """Each view is rebuilt from its own code and, if ``weights`` has the term, from the other's."""
+
+    def __init__(
+        self,
+        encoders: Encoders,
+        decoders: dict[str, Perceptron],
+        inputs: Sequence[Tensor],
+        targets: Sequence[SparseTarget],
+        weights: dict[str, float],
+    ) -> None:
+        super().__init__()
+        self.encoders, self.decoders = encoders, nn.ModuleDict(decoders)
+        self.inputs, self.targets, self.weights = inputs, targets, weights
+        self.n_nodes = len(inputs[0])
+
+    def forward(self, nodes: np.ndarray) -> dict[str, Tensor]:
+        codes = self.encoders([rows[nodes] for rows in self.inputs])
+        terms = {}
+        for view, name in enumerate(VIEWS):
+            sources = {f"{name}_self": codes[view], f"{name}_cross": codes[1 - view]}
+            rebuilt = {t: self.decoders[t](code) for t, code in sources.items() if t in self.weights}
+            coordinates = _DECODER_GAIN * torch.stack(list(rebuilt.values()), dim=1)
+            terms |= dict(zip(rebuilt, self.targets[view].errors(nodes, coordinates), strict=True))
         return terms
 
 
-class MVCDNE(NeuralEmbedding):
-    _rules: ClassVar[Mapping[str, Rule]] = {**NeuralEmbedding._rules, "variant": one_of("decoder", "encoder"), "hidden_layers": HIDDEN_LAYERS, "activation": ACTIVATION, "cross_view_weight": real(0, 1), "dropout": real(0, 0.99), "link_nonzero_weight": POSITIVE, "attribute_nonzero_weight": POSITIVE}
+class MVCDNE(TwoViewEmbedding):
+    """DOC"""
 
-    def __init__(self, *, n_components=256, variant="decoder", hidden_layers=(), activation="sigmoid", cross_view_weight=0.5, dropout=0.5, link_nonzero_weight=7.0, attribute_nonzero_weight=5.0, rank=256, edge_focus=0.25, smoothing=8, sharpening=0.0, denoising=0.0, max_epochs=10, batch_size=256, learning_rate=0.002, tol=1e-4, n_iter_no_change=5, inductive=False, warm_start=False, cache=True, random_state=0, device="cpu", callbacks=None, verbose=False):
+    _rules: ClassVar[Mapping[str, Rule]] = {
+        **TwoViewEmbedding._rules,
+        "variant": one_of("decoder", "encoder"),
+        "cross_view_weight": real(0, 1),
+        "dropout": real(0, 0.99),
+        "structure_nonzero_weight": POSITIVE,
+        "attribute_nonzero_weight": POSITIVE,
+    }
+
+    def __init__(self, *, n_components=256, variant="decoder", structure_hidden_layers=(), attribute_hidden_layers=(), activation="sigmoid", order=1, cross_view_weight=0.5, dropout=0.5, structure_nonzero_weight=7.0, attribute_nonzero_weight=5.0, structure_weight=0.3, rank=256, edge_focus=0.25, smoothing=8, sharpening=0.0, denoising=0.5, max_epochs=8, batch_size=256, learning_rate=0.001, tol=1e-4, n_iter_no_change=5, inductive=False, warm_start=False, cache=True, random_state=0, device="cpu", callbacks=None, verbose=False):
         vars(self).update({k: v for k, v in locals().items() if k != "self"})
 
     def _embed(self, run: Run) -> Tensor:
-        state = run.state
-        s, a = self._structure(run, K["order"]), self._attributes(run)
-        left, width = halves(self.n_components)
-        b = self.link_nonzero_weight, self.attribute_nonzero_weight
-        targets = [SparseTarget(normalize(run.links), s.basis, b[0], state), SparseTarget(self._scaler(run)(run.context.attributes), a.basis, b[1], state)]
-        model = M(self, [s.rows, a.rows], targets, width, state)
-        w = self.cross_view_weight if self.variant == "decoder" else 0
-        model.weights = {f"s{v}": (1 - w) / b[v] ** 2 for v in (0, 1)} | ({f"c{v}": w / b[v] ** 2 for v in (0, 1)} if self.variant == "decoder" else {})
-        self._train(run, model)
+        return self._polish(run, self._smooth(run, self._codes(run)))
 
-        def encode(chunk):
-            u, v = model.encode(chunk)
-            return torch.hstack([unit_rows_(u)[:, :left] * K["sw"], unit_rows_(v)])
+    def _codes(self, run: Run) -> Tensor:
+        views = self._structure(run, self.order), self._attributes(run)
+        widths = self._widths(views[0].rows, views[1].rows)
+        if self.variant == "decoder":
+            encoders = Encoders(widths, self.activation, run.state)
+        else:
+            encoders = GatedEncoders(widths, self.activation, self.dropout, run.state)
+        self._train(run, encoders, lambda: self._model(run, encoders, views))
+        return self._join(run, lambda rows: encoders([view.rows[rows] for view in views]))
 
-        return self._polish(run, self._smooth(run, by_chunks(len(s.rows), encode)))
+    def _model(self, run: Run, encoders: Encoders, views: Sequence[Sketch]) -> MVCDNEModel:
+        inputs = [view.rows for view in views]
+        stresses = self.structure_nonzero_weight, self.attribute_nonzero_weight
+        shares = {"self": 1.0}
+        if self.variant == "decoder":
+            shares = {"self": 1 - self.cross_view_weight, "cross": self.cross_view_weight}
+        weights, decoders = {}, {}
+        for name, widths, stress in zip(VIEWS, self._widths(*inputs), stresses, strict=True):
+            for source, share in shares.items():
+                weights[f"{name}_{source}"] = share / stress**2  # puts both views on one scale
+                *hidden, last = mirrored_weights(widths, run.state)[1]
+                decoders[f"{name}_{source}"] = Perceptron([*hidden, last * 0], self.activation)
+        targets = [
+            SparseTarget(rows, view.basis, stress, run.state)
+            for rows, view, stress in zip(self._target_rows(run), views, stresses, strict=True)
+        ]
+        return MVCDNEModel(encoders, decoders, inputs, targets, weights)
+
+    def _target_rows(self, run: Run) -> list[Callable[[np.ndarray], sp.csr_array]]:
+        """Return, for each view, a function from nodes to the rows that must be rebuilt."""
+        scaler, attributes = self._scaler(run), run.context.attributes
+
+        def link_rows(nodes: np.ndarray) -> sp.csr_array:
+            return normalize(run.links[nodes])
+
+        def attribute_rows(nodes: np.ndarray) -> sp.csr_array:
+            return scaler(attributes[nodes], keep_missing=True)
+
+        return [link_rows, attribute_rows if len(scaler.columns) else link_rows]

@@ -18,7 +18,7 @@ K = dict(cw=1.0)
 class Node2Vec(WalkEmbedding):
     _rules: ClassVar[Mapping[str, Rule]] = {**WalkEmbedding._rules, "p": POSITIVE, "q": POSITIVE}
 
-    def __init__(self, *, n_components=128, p=1.0, q=1.0, walk_length=80, window=10, n_negatives=5, directed=False, smoothing=0, popularity=0.0, max_epochs=10, walks_per_epoch="auto", learning_rate=0.025, inductive=False, warm_start=False, cache=True, random_state=0, n_jobs=None, verbose=False):
+    def __init__(self, *, n_components=128, p=1.0, q=1.0, walk_length=80, window=10, n_negatives=5, directed=False, smoothing=4, popularity=0.0, max_epochs=10, walks_per_epoch="auto", learning_rate=0.025, inductive=False, warm_start=False, cache=True, random_state=0, n_jobs=None, verbose=False):
         vars(self).update({k: v for k, v in locals().items() if k != "self"})
 
     def _vectors(self, run: Run) -> np.ndarray:

@@ -10,7 +10,6 @@ from torch.nn import functional as F
 from skembed.linalg._state import State
 
 Activation = Callable[[Tensor], Tensor]
-K = dict(init="eye", noise=0.0)
 
 # Each passes through zero with slope one, so that a new network starts close to linear.
 ACTIVATIONS: dict[str, Activation] = {
@@ -46,15 +45,14 @@ class Perceptron(nn.Module):
         super().__init__()
         self.layers = nn.ModuleList(Dense(weight) for weight in weights)
         self.activation = ACTIVATIONS[activation]
+        # Unit rows have small entries, which would never reach an activation's bend.
+        self.gain = weights[0].shape[1] ** 0.5 / 2
 
     def forward(self, inputs: Tensor) -> Tensor:
         *hidden, last = self.layers
         for layer in hidden:
-            inputs = self.activation(layer(inputs) * K.get("g", 1)) / K.get("g", 1)
+            inputs = self.activation(layer(inputs) * self.gain) / self.gain
         return last(inputs)
-
-
-K["g"] = 1
 
 
 def mirrored_weights(widths: Sequence[int], state: State) -> tuple[list[Tensor], list[Tensor]]:
@@ -82,6 +80,11 @@ class Autoencoder(nn.Module):
         self.encode = Perceptron(encoder, activation)
         self.decode = Perceptron(decoder, activation)
 
+    def forward(self, rows: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the codes, and the rows rebuilt from them."""
+        codes = self.encode(rows)
+        return codes, self.decode(codes)
+
 
 class NodeTable:
     """A free vector for each node, updated by SGD in the rows that a batch reads.
@@ -89,13 +92,15 @@ class NodeTable:
     Adam would touch every row at every step, and hold two more tables.
     """
 
-    def __init__(self, vectors: Tensor, learning_rate: float) -> None:
-        self.vectors, self.learning_rate = vectors, learning_rate
+    def __init__(self, vectors: Tensor) -> None:
+        self.vectors = vectors
 
-    def __getitem__(self, nodes: Tensor) -> Tensor:
+    def rows(self, nodes: Tensor, learning_rate: float) -> Tensor:
+        """Return the nodes' vectors, which the backward pass will update."""
+
         def descend(gradient: Tensor) -> None:
             steps = gradient.flatten(end_dim=-2)
-            self.vectors.index_add_(0, nodes.flatten(), steps, alpha=-self.learning_rate)
+            self.vectors.index_add_(0, nodes.flatten(), steps, alpha=-learning_rate)
 
         rows = F.embedding(nodes, self.vectors).requires_grad_()
         rows.register_hook(descend)

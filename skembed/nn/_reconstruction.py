@@ -1,5 +1,6 @@
 """Weighted reconstruction of wide, sparse rows, without forming them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,7 +22,7 @@ class SparseTarget:
     more than ``n_samples`` contributes an unbiased sample.
     """
 
-    rows: sp.csr_array
+    rows: Callable[[np.ndarray], sp.csr_array]
     basis: Tensor
     nonzero_weight: float
     state: State
@@ -32,7 +33,7 @@ class SparseTarget:
 
     def errors(self, nodes: np.ndarray, coordinates: Tensor) -> Tensor:
         """Return each decoder's mean error, for coordinates of shape (node, decoder, rank)."""
-        rows, stress = self.rows[nodes], self.nonzero_weight**2
+        rows, stress = self.rows(nodes), self.nonzero_weight**2
         observed = with_values(rows, np.nan_to_num(rows.data))
         projected = SparseOperator(observed, self.state.device) @ self.basis
         target_size = float(row_sums(with_values(rows, observed.data**2)).sum())

@@ -18,10 +18,12 @@ BATCHES_PER_EPOCH = 10
 
 
 class Model(nn.Module):
-    """A method's networks. ``forward`` maps a batch of nodes to named loss terms."""
+    """A method's networks and losses. ``forward`` maps a batch of nodes to named loss terms."""
 
     #: The weight of each term in the total loss.
     weights: dict[str, float]
+    #: Batches are drawn from this many nodes.
+    n_nodes: int
 
 
 @dataclass

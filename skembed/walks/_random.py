@@ -15,6 +15,7 @@ _OPTIONS = {"fastmath": {"reassoc", "contract", "arcp", "nsz"}, "error_model": "
 
 def inlined(function: Function) -> Function:
     """Compile a part of a kernel's inner loop, where a call would cost more than its work."""
+    # Without numba's runtime, arrays are passed with no reference counting.
     return numba.njit(forceinline=True, _nrt=False, **_OPTIONS)(function)
 
 

@@ -16,6 +16,8 @@ SELECTORS = ("gumbel", "hard", "softmax", "uniform")
 GUMBEL, HARD, SOFTMAX, UNIFORM = range(len(SELECTORS))
 
 _ZERO, _ONE = np.float32(0), np.float32(1)
+# A negative that a wide window shares takes many steps at once, and would overshoot.
+_MAX_STEP = np.float32(0.1)
 # Looking up the logistic function and its integral is several times faster than computing them.
 _REACH, _RESOLUTION = np.float32(12), np.float32(128)
 _GRID = (np.arange(2 * _REACH * _RESOLUTION + 1) + 0.5) / _RESOLUTION - _REACH
@@ -50,7 +52,7 @@ def train_walks(
     rate: float,
     stream: np.ndarray,
 ) -> tuple[float, int]:
-    """Take a step for each position of each walk. Return the summed loss and the pair count."""
+    """Take steps along each walk. Return the summed loss and the pair count."""
     centres, contexts, usage = tables
     window, n_negatives, selector, temperature, types, selects = objective
     bounds, noise_nodes, accept, alias = noise
@@ -59,12 +61,14 @@ def train_walks(
     slopes = np.zeros((len(nodes), n_aspects), np.float32)
     aspects = np.zeros((3, n_aspects), np.float32)
     gradient = np.zeros(centres.shape[1], np.float32)
+    # Wide windows side by side hold nearly the same nodes, so only some are sampled.
+    stride = 1 + window // 5
     total, n_pairs = 0.0, 0
     for row in range(len(walks)):
         length = walks.shape[1]
         while walks[row, length - 1] == PADDING:
             length -= 1
-        for position in range(length if length > 1 else 0):
+        for position in range(int(uniform(stream) * stride), length if length > 1 else 0, stride):
             # As in word2vec, a window of random size makes near nodes count more.
             reach = 1 + int(uniform(stream) * window)
             n_nodes = n_negatives
@@ -206,7 +210,7 @@ def descend(
     for slot in range(n_nodes):
         node = nodes[slot]
         for aspect in range(contexts.shape[1]):
-            step = rate * slopes[slot, aspect]
+            step = max(min(rate * slopes[slot, aspect], _MAX_STEP), -_MAX_STEP)
             if abs(slopes[slot, aspect]) < 1e-3:  # most aspects of a window go unselected
                 continue
             for k in range(len(gradient)):

@@ -27,7 +27,7 @@ class Corpus:
     rng: np.random.Generator
 
     def __post_init__(self) -> None:
-        n_edges = np.diff(self.walker.bounds).reshape(-1, self.walker.n_types)
+        n_edges = self.walker.degrees_by_type()
         self._starts = [
             np.flatnonzero((self.walker.types == cycle[0]) & (n_edges[:, cycle[1 % len(cycle)]] > 0))
             for cycle in self.cycles

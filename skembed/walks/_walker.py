@@ -26,6 +26,10 @@ class Walker(NamedTuple):
     return_bias: float
     outward_bias: float
 
+    def degrees_by_type(self) -> np.ndarray:
+        """Return how many neighbours of each type each node has."""
+        return np.diff(self.bounds).reshape(-1, self.n_types)
+
 
 def make_walker(
     links: sp.csr_array, *, p: float = 1.0, q: float = 1.0, types: np.ndarray | None = None

@@ -1,0 +1,57 @@
+"""The best partners of some nodes, without an n x n array."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+from skembed.graph import Graph, context_of
+
+_SCORES_PER_BLOCK = 2**23
+
+
+def best_partners(
+    candidates: Graph,
+    sources: np.ndarray,
+    score: Callable[[np.ndarray], np.ndarray],
+    k: int,
+    excluded: sp.csr_array | None = None,
+) -> pd.DataFrame:
+    """Return each source's ``k`` best candidates, other than itself and the excluded pairs.
+
+    ``score`` maps positions of sources to a row of scores for the candidates.
+    """
+    targets, ids = candidates.indices, context_of(candidates).schema.index
+    k = min(k, len(targets))
+    best = np.zeros((len(sources), k), int)
+    best_scores = np.zeros((len(sources), k))
+    step = max(_SCORES_PER_BLOCK // len(ids), 1)
+    for start in range(0, len(sources) if k else 0, step):
+        block = slice(start, start + step)
+        scores = score(sources[block])
+        scores[sources[block, None] == targets] = -np.inf
+        if excluded is not None:
+            scores[excluded[sources[block]][:, targets].nonzero()] = -np.inf
+        top = np.sort(np.argpartition(-scores, k - 1, axis=1)[:, :k])
+        order = np.argsort(-np.take_along_axis(scores, top, axis=1), kind="stable")
+        best[block] = np.take_along_axis(top, order, axis=1)
+        best_scores[block] = np.take_along_axis(scores, best[block], axis=1)
+    found = best_scores > -np.inf
+    return pd.DataFrame(
+        {
+            "source": ids[sources[found.nonzero()[0]]],
+            "target": ids[targets[best[found]]],
+            "score": best_scores[found],
+        }
+    )
+
+
+def node_vectors(embedding: Any, graph: Graph) -> np.ndarray:
+    """Return a row for each selected node, from a fitted estimator or an array of those rows."""
+    is_estimator = hasattr(embedding, "fit")
+    vectors = np.asarray(embedding.transform(graph) if is_estimator else embedding)
+    if vectors.ndim != 2 or len(vectors) != len(graph):
+        raise ValueError(f"Expected a row for each of {len(graph)} nodes. Got {vectors.shape}.")
+    return vectors

@@ -1,0 +1,19 @@
+"""The papers' protocols, and a comparison of estimators on your own graph."""
+
+from skembed.evaluation._compare import compare
+from skembed.evaluation._protocols import (
+    classification_scores,
+    clustering_scores,
+    link_scores,
+    similarity_score,
+)
+from skembed.evaluation._similar import most_similar
+
+__all__ = [
+    "classification_scores",
+    "clustering_scores",
+    "compare",
+    "link_scores",
+    "most_similar",
+    "similarity_score",
+]

@@ -1,0 +1,111 @@
+"""Scores of an embedding, as the papers define them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import linear_sum_assignment
+from sklearn.cluster import KMeans
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import normalized_mutual_info_score
+from sklearn.metrics.cluster import contingency_matrix
+from sklearn.model_selection import StratifiedKFold, StratifiedShuffleSplit, cross_validate
+from sklearn.neighbors import NearestNeighbors
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import Normalizer, normalize
+from sklearn.utils import check_X_y
+
+from skembed._parameters import make_rng
+from skembed.link_prediction import EdgeEmbedder, NodePairs, degree_features
+
+
+def classification_scores(
+    embedding: Any,
+    y: Any,
+    *,
+    train_sizes: Sequence[float] = (0.1, 0.3, 0.5),
+    n_repeats: int = 5,
+    classifier: Any = None,
+    random_state: Any = 0,
+) -> pd.DataFrame:
+    """Return mean Micro- and Macro-F1 over stratified splits, by training share.
+
+    The default classifier is logistic regression with ``C=10`` on unit-length rows.
+
+    Examples
+    --------
+    >>> from skembed.evaluation import classification_scores
+    >>> classification_scores([[1, 0], [0, 1]] * 10, [0, 1] * 10, train_sizes=[0.5]).to_dict()
+    {'micro_f1': {0.5: 1.0}, 'macro_f1': {0.5: 1.0}}
+    """
+    if classifier is None:
+        classifier = make_pipeline(Normalizer(), LogisticRegression(C=10, max_iter=500))
+    scoring = {"micro_f1": "f1_micro", "macro_f1": "f1_macro"}
+    rows = [
+        _mean_scores(
+            classifier,
+            embedding,
+            y,
+            StratifiedShuffleSplit(n_repeats, train_size=size, random_state=random_state),
+            scoring,
+        )
+        for size in train_sizes
+    ]
+    return pd.DataFrame(rows, pd.Index(train_sizes, name="train_size"))
+
+
+def clustering_scores(embedding: Any, y: Any, *, random_state: Any = 0) -> dict[str, float]:
+    """Return the ``accuracy`` and ``nmi`` of k-means on unit-length rows, one cluster a class."""
+    embedding, y = check_X_y(embedding, y, accept_sparse="csr")
+    kmeans = KMeans(len(np.unique(y)), n_init=10, random_state=random_state)
+    clusters = kmeans.fit_predict(normalize(embedding))
+    counts = contingency_matrix(y, clusters)
+    matched = counts[linear_sum_assignment(counts, maximize=True)].sum()
+    return {
+        "accuracy": float(matched / len(y)),
+        "nmi": float(normalized_mutual_info_score(y, clusters)),
+    }
+
+
+def similarity_score(
+    embedding: Any, y: Any, *, k: int = 5, max_queries: int = 5000, random_state: Any = 0
+) -> float:
+    """Return Sim@k: the share of a node's ``k`` nearest nodes, by cosine, that have its label.
+
+    Above ``max_queries`` nodes, it is the mean over a random sample of that many.
+    """
+    embedding, y = check_X_y(embedding, y, accept_sparse="csr")
+    queries = make_rng(random_state).permutation(len(y))[:max_queries]
+    search = NearestNeighbors(n_neighbors=k + 1, metric="cosine").fit(embedding)
+    nearest = search.kneighbors(embedding[queries], return_distance=False)
+    is_other = nearest != queries[:, None]
+    is_other[is_other.all(axis=1), -1] = False  # among equal rows, a node may not find itself
+    return float(np.mean(y[nearest[is_other]] == np.repeat(y[queries], k)))
+
+
+def link_scores(
+    estimator: Any,
+    pairs: NodePairs,
+    y: Any,
+    *,
+    operator: str = "hadamard",
+    n_splits: int = 5,
+    random_state: Any = 0,
+) -> dict[str, float]:
+    """Return the cross-validated ``auc`` and ``average_precision`` of predicting links.
+
+    ``pairs`` and ``y`` come from ``split_edges``. The classifier is logistic regression on
+    an ``EdgeEmbedder``'s features. ``degree_auc`` is what the nodes' degrees alone score.
+    """
+    features = EdgeEmbedder(estimator, operator=operator).fit_transform(pairs, y)
+    classifier = LogisticRegression(max_iter=1000)
+    folds = StratifiedKFold(n_splits, shuffle=True, random_state=random_state)
+    scoring = {"auc": "roc_auc", "average_precision": "average_precision"}
+    baseline = _mean_scores(classifier, degree_features(pairs), y, folds, {"degree_auc": "roc_auc"})
+    return _mean_scores(classifier, features, y, folds, scoring) | baseline
+
+
+def _mean_scores(model: Any, X: Any, y: Any, cv: Any, scoring: dict[str, str]) -> dict[str, float]:
+    results = cross_validate(model, X, y, cv=cv, scoring=scoring, error_score="raise")
+    return {name: float(results[f"test_{name}"].mean()) for name in scoring}

@@ -1,0 +1,137 @@
+"""Graphs and estimators as JSON and plain arrays. docs/files.md describes the format."""
+
+from collections.abc import Callable
+from dataclasses import fields
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+import skembed
+from skembed.graph import Context, Graph, Schema, context_of, plain, view
+
+# The only classes that a file can name, with the module that exports each.
+_ESTIMATORS = {name: "skembed" for name in skembed.__all__ if name[0].isupper()} | {
+    "EdgeEmbedder": "skembed.link_prediction",
+    "NodeAttributes": "skembed.preprocessing",
+}
+del _ESTIMATORS["Graph"]
+_OUTPUT_SETTING = "_sklearn_output_config"
+
+
+def _estimator_class(name: str) -> Any:
+    return getattr(import_module(_ESTIMATORS[name]), name)
+
+
+class Encoder:
+    """Turn a value into JSON data, collecting its arrays in ``arrays``."""
+
+    def __init__(self) -> None:
+        self.arrays: list[np.ndarray] = []
+
+    def __call__(self, value: Any, name: str) -> Any:
+        value = plain(value)
+        if value is None or isinstance(value, bool | int | float | str):
+            return value
+        if isinstance(value, list):
+            return [self(item, name) for item in value]
+        kind, content = self._tagged(value, name)
+        return {kind: content}
+
+    def _tagged(self, value: Any, name: str) -> tuple[str, Any]:
+        if isinstance(value, tuple):
+            return "tuple", self(list(value), name)
+        if isinstance(value, dict):
+            return "dict", [[self(key, name), self(item, name)] for key, item in value.items()]
+        if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+            self.arrays.append(value)
+            return "array", len(self.arrays) - 1
+        if isinstance(value, sp.csr_array):
+            return "csr", self([value.data, value.indices, value.indptr, *value.shape], name)
+        if isinstance(value, pd.Index):
+            return "ids", self._ids(value)
+        if isinstance(value, Schema):
+            return "schema", self._by_name({f.name: getattr(value, f.name) for f in fields(value)})
+        if isinstance(value, Graph):
+            context = context_of(value)
+            is_whole = np.array_equal(value.indices, np.arange(context.n_nodes))
+            parts = {f.name: getattr(context, f.name) for f in fields(context)}
+            return "graph", self._by_name(parts | {"selection": None if is_whole else value.indices})
+        kind = type(value).__name__
+        if kind in _ESTIMATORS and type(value) is _estimator_class(kind):
+            parameters = value.get_params(deep=False)
+            if "device" in parameters:
+                parameters["device"] = str(parameters["device"])
+            fitted = {key: item for key, item in vars(value).items() if key.endswith("_")}
+            return "estimator", {
+                "class": kind,
+                "parameters": self._by_name(parameters),
+                "fitted": self._by_name(fitted),
+                "output": getattr(value, _OUTPUT_SETTING, {}).get("transform"),
+            }
+        raise TypeError(
+            f"Cannot save {name}: a {kind} has no form without pickle. "
+            "Set such a parameter to None or a plain value first."
+        )
+
+    def _by_name(self, values: dict[str, Any]) -> dict[str, Any]:
+        return {name: self(value, name) for name, value in values.items()}
+
+    def _ids(self, ids: pd.Index) -> Any:
+        if isinstance(ids.dtype, np.dtype) and ids.dtype.kind in "iu":
+            return self(ids.to_numpy(), "node_ids")
+        values = [plain(node) for node in ids.tolist()]
+        for node in values:
+            if type(node) not in (str, int):
+                raise TypeError(f"Cannot save the node id {node!r}: ids must be text or integers.")
+        return values
+
+
+class Decoder:
+    """Rebuild what `Encoder` wrote, given a way to read its arrays."""
+
+    def __init__(self, read_array: Callable[[int], np.ndarray]) -> None:
+        self._builders: dict[str, Callable[[Any], Any]] = {
+            "array": read_array,
+            "tuple": lambda items: tuple(self(items)),
+            "dict": lambda pairs: dict(self(pairs)),
+            "ids": lambda ids: pd.Index(self(ids), tupleize_cols=False),
+            "schema": lambda parts: Schema(**self._by_name(parts)),
+            "csr": self._matrix,
+            "graph": self._graph,
+            "estimator": self._estimator,
+        }
+
+    def __call__(self, data: Any) -> Any:
+        if isinstance(data, list):
+            return [self(item) if isinstance(item, list | dict) else item for item in data]
+        if isinstance(data, dict):
+            ((kind, content),) = data.items()
+            return self._builders[kind](content)
+        return data
+
+    def _by_name(self, values: dict[str, Any]) -> dict[str, Any]:
+        return {name: self(value) for name, value in values.items()}
+
+    def _matrix(self, parts: Any) -> sp.csr_array:
+        *arrays, n_rows, n_columns = self(parts)
+        matrix = sp.csr_array(tuple(arrays), shape=(n_rows, n_columns))
+        matrix.check_format(full_check=True)  # compiled code trusts the indices
+        return matrix
+
+    def _graph(self, data: Any) -> Graph:
+        parts = self._by_name(data)
+        selection = parts.pop("selection")
+        context = Context(**parts)
+        context.check()
+        return view(context) if selection is None else view(context)[selection]
+
+    def _estimator(self, data: Any) -> Any:
+        estimator = _estimator_class(data["class"])(**self._by_name(data["parameters"]))
+        fitted = self._by_name(data["fitted"])
+        if not all(name.endswith("_") and not name.startswith("_") for name in fitted):
+            raise ValueError(f"unexpected fitted attributes {list(fitted)}")
+        vars(estimator).update(fitted)
+        return estimator.set_output(transform=data["output"])

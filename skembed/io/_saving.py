@@ -1,0 +1,90 @@
+"""Save and load graphs and estimators, without pickle."""
+
+import json
+import math
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import skembed
+from skembed._files import FilePath, atomic_write
+from skembed.io._codec import Decoder, Encoder
+
+FORMAT_VERSION = 1
+_MANIFEST = "skembed.json"
+
+
+def save(obj: Any, path: FilePath) -> None:
+    """Write a graph or an estimator to a file that loads without running code.
+
+    Parameters
+    ----------
+    obj : Graph, embedding estimator, ``EdgeEmbedder`` or ``NodeAttributes``
+        Node ids must be text or integers, and ``callbacks`` must be None.
+    path : path-like
+        Replaced only once the new file is complete.
+    """
+    if not isinstance(obj, skembed.Graph) and not hasattr(obj, "get_params"):
+        raise TypeError(f"save(obj, path) takes a Graph or an estimator. Got {type(obj).__name__}.")
+    encode = Encoder()
+    content = encode(obj, "the object")
+    manifest = {"format": FORMAT_VERSION, "written_by": skembed.__version__, "content": content}
+    with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(_MANIFEST, json.dumps(manifest))
+        for number, array in enumerate(encode.arrays):
+            with archive.open(f"{number}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, array, version=(1, 0), allow_pickle=False)
+
+
+def load(path: FilePath) -> Any:
+    """Read a graph or an estimator that `save` wrote, in this release or an earlier one.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from skembed import Graph, load, save
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     save(Graph([[0, 1], [1, 0]]), pathlib.Path(folder, "graph.skembed"))
+    ...     load(pathlib.Path(folder, "graph.skembed"))
+    Graph(2 nodes, 1 edges, 0 attributes)
+    """
+    path = Path(path).expanduser()
+    with path.open("rb") as file:
+        try:
+            with zipfile.ZipFile(file) as archive:
+                _check_sizes(archive, path.stat().st_size)
+                manifest = json.loads(archive.read(_MANIFEST))
+                version, release = manifest["format"], manifest["written_by"]
+                if version <= FORMAT_VERSION:
+                    unread = set(archive.namelist())
+                    return Decoder(lambda n: _read_array(archive, n, unread))(manifest["content"])
+        except MemoryError:
+            raise
+        except Exception as error:  # damage shows as almost any kind of error
+            raise ValueError(f"{path} is damaged, or not a skembed file: {error!r}") from error
+    raise ValueError(
+        f"{path} has format {version}, from skembed {release}. This release reads formats up to "
+        f"{FORMAT_VERSION}: upgrade skembed."
+    )
+
+
+def _check_sizes(archive: zipfile.ZipFile, file_size: int) -> None:
+    """Nothing is compressed, so loading takes about as much memory as the file is large."""
+    members = archive.infolist()
+    is_stored = all(member.compress_type == zipfile.ZIP_STORED for member in members)
+    if not is_stored or sum(member.file_size for member in members) > file_size:
+        raise ValueError("the archive is compressed, or claims more than it holds")
+
+
+def _read_array(archive: zipfile.ZipFile, number: int, unread: set[str]) -> np.ndarray:
+    name = f"{number}.npy"
+    unread.remove(name)
+    with archive.open(name) as member:
+        np.lib.format.read_magic(member)
+        shape, _, dtype = np.lib.format.read_array_header_1_0(member)
+        if member.tell() + math.prod(shape) * dtype.itemsize != archive.getinfo(name).file_size:
+            raise ValueError(f"{name} does not have the size that it claims")
+        member.seek(0)
+        return np.lib.format.read_array(member, allow_pickle=False)

@@ -1,0 +1,110 @@
+"""Features of node pairs, from any node embedding."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.preprocessing import normalize
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, column_or_1d
+
+from skembed._parameters import Rule, check_parameters, one_of
+from skembed.base._output import indexed_by
+from skembed.graph import context_of
+from skembed.link_prediction._pairs import NodePairs, are_linked, as_pairs
+
+_OPERATORS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
+    "hadamard": np.multiply,
+    "mean": lambda a, b: (a + b) / 2,
+    "l1": lambda a, b: np.abs(a - b),
+    "l2": lambda a, b: np.square(a - b),
+    "cosine": lambda a, b: (normalize(a) * normalize(b)).sum(axis=1, keepdims=True),
+    "concatenate": lambda a, b: np.hstack([a, b]),
+}
+_RULES = {
+    "estimator": Rule("an embedding estimator", lambda value: hasattr(value, "transform")),
+    "operator": one_of(*_OPERATORS),
+}
+
+
+@indexed_by(as_pairs)
+class EdgeEmbedder(TransformerMixin, BaseEstimator):
+    """Embed the graph behind some ``NodePairs``, and combine each pair's two vectors.
+
+    Parameters
+    ----------
+    estimator : estimator
+        Any transformer of graphs. It is cloned, and never sees ``y``.
+    operator : {"hadamard", "mean", "l1", "l2", "cosine", "concatenate"}, default="hadamard"
+        The element-wise product, mean, absolute or squared difference; the cosine, as
+        one column; or both vectors, which alone tells a pair's direction.
+
+    Attributes
+    ----------
+    estimator_ : estimator
+        The fitted embedding.
+
+    Examples
+    --------
+    >>> from skembed import DiffusionEmbedding
+    >>> from skembed.datasets import make_graph
+    >>> from skembed.link_prediction import EdgeEmbedder, split_edges
+    >>> pairs, y = split_edges(make_graph(100)[0])
+    >>> EdgeEmbedder(DiffusionEmbedding(n_components=8)).fit_transform(pairs, y).shape[1]
+    8
+    """
+
+    def __init__(self, estimator: Any, *, operator: str = "hadamard") -> None:
+        self.estimator = estimator
+        self.operator = operator
+
+    def fit(self, X: NodePairs, y: Any = None) -> Self:
+        """Embed the pairs' graph, after checking that it lacks the positive pairs.
+
+        ``y`` marks a non-edge by 0, -1 or False. Without it, every pair is checked.
+        """
+        check_parameters(self, _RULES)
+        _refuse_leaks(as_pairs(X), y)
+        estimator = clone(self.estimator).fit(X.graph)
+        vector = _dense(estimator.transform(X.graph[:1]))
+        self.n_features_out_ = _OPERATORS[self.operator](vector, vector).shape[1]
+        self.estimator_ = estimator
+        return self
+
+    def transform(self, X: NodePairs) -> np.ndarray:
+        """Return a row of features for each pair."""
+        check_is_fitted(self)
+        nodes, rows = np.unique(X.indices.ravel(), return_inverse=True)
+        vectors = _dense(self.estimator_.transform(X.graph[nodes]))
+        return _OPERATORS[self.operator](vectors[rows[0::2]], vectors[rows[1::2]])
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Return the names of the output columns, such as ``hadamard0``."""
+        check_is_fitted(self)
+        return np.array([f"{self.operator}{i}" for i in range(self.n_features_out_)], object)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = False
+        return tags
+
+
+def _dense(rows: Any) -> np.ndarray:
+    return rows.toarray() if hasattr(rows, "toarray") else np.asarray(rows)
+
+
+def _refuse_leaks(pairs: NodePairs, y: Any) -> None:
+    context = context_of(pairs.graph)
+    leaks = are_linked(context, pairs.indices)
+    if y is not None:
+        y = column_or_1d(y)
+        if len(y) != len(pairs):
+            raise ValueError(f"y has {len(y)} labels for {len(pairs)} pairs.")
+        leaks &= ~np.isin(y.astype(object), [0, -1])
+    if leaks.any():
+        pair = tuple(map(context.node_name, pairs.indices[leaks.argmax()]))
+        raise ValueError(
+            f"The pair {pair!r} is an edge of the graph that the embedding would learn from, "
+            "which leaks its label. Hide such edges with split_edges(graph, edges=...)."
+        )

@@ -1,0 +1,98 @@
+"""The samples of link prediction."""
+
+import copy
+from typing import Any, NoReturn
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+from skembed.graph import Context, Graph, as_graph, context_of, find_pairs, select_rows, view
+
+
+class NodePairs:
+    """Pairs of nodes to score, with the graph that embeddings may learn from.
+
+    Like a ``Graph``, it can be indexed and split by scikit-learn.
+
+    Parameters
+    ----------
+    graph : Graph
+        The context. It must lack the edges that are to be predicted.
+    pairs : list of pairs, or array or DataFrame with two columns
+        Node ids.
+
+    Attributes
+    ----------
+    graph : Graph
+        The whole context.
+    indices : ndarray of shape (n_pairs, 2)
+        The positions of each pair's nodes in ``graph``.
+
+    Examples
+    --------
+    >>> from skembed import Graph
+    >>> from skembed.link_prediction import NodePairs
+    >>> graph = Graph.from_edges({"source": ["a", "b"], "target": ["b", "c"]})
+    >>> NodePairs(graph, [("a", "c")])
+    NodePairs(1 pairs in a graph of 3 nodes)
+    """
+
+    def __init__(self, graph: Graph, pairs: Any) -> None:
+        context = context_of(as_graph(graph))
+        self.graph = view(context)
+        self.indices = find_pairs(context, pairs)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The number of pairs, and 2."""
+        return len(self), 2
+
+    @property
+    def node_ids(self) -> pd.MultiIndex:
+        """The ids of each pair's source and target."""
+        levels = [self.graph.node_ids] * 2
+        return pd.MultiIndex(levels, list(self.indices.T), names=["source", "target"])
+
+    def __len__(self) -> int:
+        return len(self.indices)
+
+    def __getitem__(self, key: Any) -> "NodePairs":
+        return with_indices(self, self.indices[select_rows(key, len(self))])
+
+    def __array__(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise TypeError("NodePairs is not an array. Put an EdgeEmbedder before this step.")
+
+    def __sizeof__(self) -> int:
+        return self.graph.__sizeof__() + self.indices.nbytes
+
+    def __repr__(self) -> str:
+        return f"NodePairs({len(self):,} pairs in a graph of {len(self.graph):,} nodes)"
+
+
+def with_indices(pairs: NodePairs, indices: np.ndarray) -> NodePairs:
+    """Return other pairs, given by position, in the same graph."""
+    other = copy.copy(pairs)
+    other.indices = indices
+    return other
+
+
+def as_pairs(X: Any) -> NodePairs:
+    if not isinstance(X, NodePairs):
+        raise TypeError(
+            f"Expected NodePairs. Got {type(X).__name__}. Make them with split_edges(graph) "
+            "or NodePairs(graph, pairs)."
+        )
+    return X
+
+
+def edge_matrices(context: Context) -> list[sp.csr_array]:
+    return [m for m in (context.adjacency, *context.layers.values()) if m is not None]
+
+
+def are_linked(context: Context, pairs: np.ndarray) -> np.ndarray:
+    """Return whether each pair has an edge, in either direction and in any layer."""
+    linked = np.zeros(len(pairs), bool)
+    for matrix in edge_matrices(context) if len(pairs) else ():
+        linked |= (matrix[pairs[:, 0], pairs[:, 1]] > 0) | (matrix[pairs[:, 1], pairs[:, 0]] > 0)
+    return linked

@@ -1,0 +1,115 @@
+"""DMGI's encoders, discriminator and losses."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy, one_hot, softplus
+
+from skembed.linalg._state import State
+from skembed.nn._layers import random_rotation
+from skembed.nn._trainer import Model
+
+K = dict(b0=1.0, ds=1.0, zs=10.0, cs=1.0)
+
+
+class LayerEncoders(nn.Module):
+    """A graph convolution's weights for each layer, and each layer's attention score."""
+
+    def __init__(self, n_inputs: int, width: int, prior: Tensor, state: State) -> None:
+        super().__init__()
+        # All layers start alike, or their codes would have no common space to agree in.
+        start = random_rotation(n_inputs, width, state)
+        self.weights = nn.Parameter(start.repeat(len(prior), 1, 1))
+        self.biases = nn.Parameter(start.new_full((len(prior), 1, width), K["b0"]))
+        self.queries = nn.Parameter(start.new_zeros(len(prior), width, 1))
+        self.log_prior = prior.log()[:, None, None]
+        self.gain = max(n_inputs, width) ** 0.5 / 2  # unit rows have small entries
+
+    def forward(self, inputs: Tensor, layers: int | slice = slice(None)) -> Tensor:
+        """Encode propagated rows, of one layer or stacked for all."""
+        return (self.gain * inputs @ self.weights[layers] + self.biases[layers]).relu()
+
+    def scores(self, codes: Tensor, layers: int | slice = slice(None)) -> Tensor:
+        """Return the attention scores, before the softmax across layers."""
+        return codes @ self.queries[layers] / codes.shape[-1] ** 0.5 + self.log_prior[layers]
+
+
+@dataclass
+class Examples:
+    """Propagated rows of shape (layer, node, column), and the labels of some of the nodes."""
+
+    true: Tensor
+    shuffled: Tensor
+    labelled: np.ndarray | None
+    labels: np.ndarray | None
+
+
+class DMGIModel(Model):
+    """The losses around the encoders. The consensus Z is at its optimum in every step."""
+
+    def __init__(
+        self,
+        encoders: LayerEncoders,
+        examples: Examples,
+        *,
+        attends: bool,
+        readout: str,
+        weights: dict[str, float],
+        state: State,
+    ) -> None:
+        super().__init__()
+        self.encoders, self.examples, self.state = encoders, examples, state
+        self.attends, self.readout, self.weights = attends, readout, weights
+        self.n_nodes = examples.true.shape[1]
+        width = encoders.weights.shape[2]
+        self.discriminator = nn.Parameter(encoders.weights.new_zeros(width, width))
+        self.threshold = nn.Parameter(encoders.weights.new_zeros(()))
+        if examples.labels is not None:
+            self.classifier = nn.Parameter(self._class_means())
+
+    def forward(self, nodes: np.ndarray) -> dict[str, Tensor]:
+        true = self.encoders(self.examples.true[:, nodes])
+        shuffled = self.encoders(self.examples.shuffled[:, nodes])
+        summaries = (true.mean(dim=1) if self.readout == "mean" else true.amax(dim=1)).sigmoid()
+        directions = (summaries @ self.discriminator.T)[:, :, None] / len(self.discriminator) ** K["ds"]
+        errors = softplus(-(true @ directions + self.threshold))
+        errors = errors + softplus(shuffled @ directions + self.threshold)
+
+        pooled, pooled_shuffled = self.pool(true), self.pool(shuffled)
+        baseline = pooled_shuffled.mean(dim=0)
+        consensus = K["zs"] * (pooled - baseline).detach()
+        terms = {
+            "infomax": errors.mean(dim=(1, 2)).sum(),
+            "consensus": (consensus - pooled).square().mean(),
+            "corruption": -(consensus - pooled_shuffled).square().mean(),
+            "penalty": self.encoders.weights.square().sum() + self.discriminator.square().sum(),
+        }
+        if self.examples.labels is not None:
+            terms["supervised"] = self._supervised(len(nodes), baseline)
+        return terms
+
+    def pool(self, codes: Tensor) -> Tensor:
+        if not self.attends:
+            return codes.mean(dim=0)
+        return (self.encoders.scores(codes).softmax(dim=0) * codes).sum(dim=0)
+
+    def _labelled_codes(self, size: int) -> tuple[Tensor, Tensor]:
+        labelled, labels = self.examples.labelled, self.examples.labels
+        assert labelled is not None
+        assert labels is not None
+        rows = self.state.sample(len(labels), size)
+        codes = self.pool(self.encoders(self.examples.true[:, labelled[rows]]))
+        return codes, self.state.on_device(labels[rows])
+
+    def _supervised(self, size: int, baseline: Tensor) -> Tensor:
+        codes, labels = self._labelled_codes(size)
+        return cross_entropy((codes - baseline) @ self.classifier, labels)
+
+    def _class_means(self) -> Tensor:
+        """Start as the nearest-mean classifier, so that a short run has a useful gradient."""
+        codes, labels = self._labelled_codes(self.n_nodes)
+        members = one_hot(labels).float()
+        means = (codes - codes.mean(dim=0)).T @ members / members.sum(dim=0).clamp_min(1)
+        return K["cs"] * means / means.square().sum(dim=0).mean().clamp_min(1e-6)
