@@ -1,7 +1,5 @@
 """The progress bar and the divergence check that all training loops share."""
 
-import math
-from collections.abc import Mapping
 from typing import Any
 
 from tqdm.auto import tqdm
@@ -16,11 +14,10 @@ def show_epoch(bar: Any, loss: float) -> None:
     bar.update()
 
 
-def require_finite(losses: Mapping[str, float], epoch: int) -> None:
-    """Raise if training has diverged."""
-    for name, value in losses.items():
-        if not math.isfinite(value):
-            raise FloatingPointError(
-                f"Training diverged in epoch {epoch}: the loss {name!r} is {value}. "
-                "Lower learning_rate."
-            )
+def require_stable(loss: float, first_loss: float, epoch: int) -> None:
+    """Raise if the loss is NaN, or has grown a thousandfold."""
+    if not abs(loss) < 1000 * (abs(first_loss) + 1):
+        raise FloatingPointError(
+            f"Training diverged in epoch {epoch}: the loss went from {first_loss:.3g} to "
+            f"{loss:.3g}. Lower learning_rate."
+        )

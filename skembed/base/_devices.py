@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import torch
 
@@ -11,9 +12,9 @@ from skembed._parameters import Rule
 _IMPORTING_PROCESS = os.getpid()
 
 
-def _is_usable(name: object) -> bool:
+def _is_usable(name: Any) -> bool:
     try:
-        device = torch.device(name)  # type: ignore[arg-type]
+        device = torch.device(name)
     except (RuntimeError, TypeError):
         return False
     if device.type == "cuda":

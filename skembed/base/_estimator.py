@@ -7,7 +7,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, ClassVar, Self
 
-import joblib
 import numpy as np
 import pandas as pd
 import torch
@@ -22,7 +21,7 @@ from skembed.base._cache import FITS
 from skembed.base._devices import torch_scope
 from skembed.base._output import check_input_features, indexed_by
 from skembed.base._run import Run
-from skembed.graph import Context, Graph, Schema, as_graph, context_of
+from skembed.graph import Context, Graph, Schema, as_graph, context_of, plain
 from skembed.linalg._state import State, follow_nodes, has_node_tables
 
 WIDTH = integer(1, 8192)
@@ -107,12 +106,12 @@ class BaseEmbedding(TransformerMixin, BaseEstimator, ABC):
         if resumes or not self._is_cacheable():
             learned = self._learn(run)
         else:
-            settings = joblib.hash(self._parameters_except(_HANDLING))
+            settings = repr(self._parameters_except(_HANDLING))
             key = (type(self), settings, context.schema.fingerprint)
             learned = FITS.get(key, lambda: self._learn(run), _n_bytes)
 
         # One update at the very end, so that a failed fit changes nothing.
-        vars(self).update(
+        self.__dict__.update(
             learned,
             schema_=run.context.schema,
             source_=context_of(graph).schema.fingerprint,
@@ -210,26 +209,32 @@ class BaseEmbedding(TransformerMixin, BaseEstimator, ABC):
         return run
 
     def _state(self, arrays: dict[str, np.ndarray]) -> State:
-        return State(arrays, make_rng(self.random_state), torch.device(getattr(self, "device", "cpu")))
+        return State(
+            arrays, make_rng(self.random_state), torch.device(getattr(self, "device", "cpu"))
+        )
 
     @contextmanager
     def _transforming(self, context: Context) -> Iterator[tuple[Self, Run]]:
         """Yield a run on a graph, and a copy of this estimator that ignores ``set_params``."""
         fitted = copy.copy(self)
-        vars(fitted).update(self.settings_, verbose=False)
+        fitted.__dict__.update(self.settings_, verbose=False)
         if not isinstance(self.random_state, numbers.Integral):
             fitted.random_state = 0  # the same input must give the same output
         if not torch.cuda.is_available():
-            vars(fitted).update(device="cpu")
+            fitted.__dict__.update(device="cpu")
         with torch_scope():
             yield fitted, fitted._continue(context, "transform")
 
     def _parameters_except(self, names: tuple[str, ...]) -> dict[str, Any]:
-        return {k: v for k, v in self.get_params(deep=False).items() if k not in names}
+        return {k: plain(v) for k, v in self.get_params(deep=False).items() if k not in names}
 
     def _is_cacheable(self) -> bool:
-        is_shaped_by_call = self.inductive or self._uses_labels() or getattr(self, "callbacks", None)
-        return self.cache and isinstance(self.random_state, numbers.Integral) and not is_shaped_by_call
+        is_shaped_by_call = (
+            self.inductive or self._uses_labels() or getattr(self, "callbacks", None)
+        )
+        return (
+            self.cache and isinstance(self.random_state, numbers.Integral) and not is_shaped_by_call
+        )
 
     def _check_size(self, context: Context) -> None:
         sizes = self._sizes(context)

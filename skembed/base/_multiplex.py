@@ -32,5 +32,7 @@ class MultiplexMixin:
 
     def _mixed_step(self, layers: list[sp.csr_array], weights: np.ndarray) -> sp.csr_array:
         """Return the weighted mean of the layers' diffusion steps."""
-        steps = (diffusion_step(layer) * w for layer, w in zip(layers, weights.tolist(), strict=True))
+        steps = (
+            diffusion_step(layer) * w for layer, w in zip(layers, weights.tolist(), strict=True)
+        )
         return sum(steps, next(steps))

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 import scipy.sparse as sp
 
-from skembed.graph import Context, links
+from skembed.graph import Context, in_safe_range_, links
 from skembed.linalg._state import State
 
 
@@ -37,7 +37,7 @@ class Run:
         """The combined edges, undirected and without self-loops."""
         return self.links_of(self.context.combined())
 
-    def links_of(self, matrix: sp.csr_array) -> sp.csr_array:
+    def links_of(self, matrix: sp.csr_array, *, directed: bool = False) -> sp.csr_array:
         """Return a matrix as links. In a transform, new nodes attach one way."""
         is_new = self.known < 0 if self.mode == "transform" and self.known is not None else None
-        return links(matrix, is_new=is_new)
+        return in_safe_range_(links(matrix, directed=directed, is_new=is_new))

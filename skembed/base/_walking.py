@@ -13,7 +13,6 @@ from torch import Tensor
 from skembed._parameters import AUTO, BOOLEAN, N_JOBS, POSITIVE, Rule, integer, real
 from skembed.base._estimator import BaseEmbedding
 from skembed.base._run import Run
-from skembed.graph import links
 from skembed.linalg._dense import unit_rows_
 from skembed.linalg._finishing import OUTPUT_LENGTH, smooth_, to_output_length_
 from skembed.linalg._propagation import SparseOperator, diffusion_step
@@ -24,7 +23,9 @@ from skembed.walks._walker import Walker
 
 _AUTO_WALKS = 100_000
 _RESUMED_RATE = 0.2
-K = dict(sh=0.0, cen=1, deg0=6.0, lp=0.0)
+# With this added, the product of two nodes' popularities is nearly their sum, which predicts
+# links better.
+_POPULARITY_BASE = 6
 
 
 class WalkEmbedding(BaseEmbedding):
@@ -71,23 +72,20 @@ class WalkEmbedding(BaseEmbedding):
         state, degrees = run.state, np.diff(run.links.indptr)
         rows = unit_rows_(state.on_device(self._vectors(run)))
         rows[degrees == 0] = 0  # nothing was learned about an isolated node
-        if K["cen"]: standardise_(rows, state.scope("codes"))
+        standardise_(rows, state.scope("codes"))
         if self.smoothing:
             step = SparseOperator(diffusion_step(run.links), state.device)
             smooth_(rows, step, self.smoothing, state)
-        if K["sh"]:
-            from skembed.linalg._finishing import sharpen_
-            sharpen_(unit_rows_(rows), K["sh"], state)
         to_output_length_(unit_rows_(rows), state)
         if self._width == self.n_components:
             return rows
-        popularity = np.log1p(degrees, dtype=np.float32)[:, None] + np.float32(K["deg0"])
-        typical = state.array("popularity", lambda: np.sqrt(np.mean(popularity**2)) + 1e-6)
+        popularity = np.log1p(degrees, dtype=np.float32)[:, None] + _POPULARITY_BASE
+        typical = state.array("popularity", lambda: np.sqrt(np.mean(popularity**2)))
         column = state.on_device(popularity / typical)
-        return torch.hstack([rows * column ** K["lp"], column * OUTPUT_LENGTH * self.popularity])
+        return torch.hstack([rows, column * OUTPUT_LENGTH * self.popularity])
 
     def _walkable(self, run: Run) -> sp.csr_array:
-        return links(run.context.combined(), directed=True) if self.directed else run.links
+        return run.links_of(run.context.combined(), directed=True) if self.directed else run.links
 
     def _random_centres(self, run: Run) -> np.ndarray:
         centres = run.state.rng.random((run.context.n_nodes, self._width), np.float32)
@@ -101,9 +99,13 @@ class WalkEmbedding(BaseEmbedding):
         n_walks: Any = self.walks_per_epoch
         if n_walks == "auto":
             n_walks = max(_AUTO_WALKS, run.context.n_nodes // 10)
-        corpus = Corpus(walker, cycles or [np.zeros(1, int)], self.walk_length, n_walks, run.state.rng)
+        corpus = Corpus(
+            walker, cycles or [np.zeros(1, int)], self.walk_length, n_walks, run.state.rng
+        )
         rate = self.learning_rate * (_RESUMED_RATE if run.mode == "resume" else 1)
-        return SkipGramTrainer(corpus, objective, rate, effective_n_jobs(self.n_jobs or 1), self.verbose)
+        return SkipGramTrainer(
+            corpus, objective, rate, effective_n_jobs(self.n_jobs or 1), self.verbose
+        )
 
 
 def single_aspect(centres: np.ndarray, contexts: np.ndarray) -> Tables:

@@ -36,7 +36,9 @@ def fetch_graph(
     one_of(*CATALOGUE).check("name", name)
     entry = CATALOGUE[name]
     home = Path(data_home or os.environ.get("SKEMBED_DATA") or pooch.os_cache("skembed"))
-    paths = [_local_copy(source, home.expanduser(), download_if_missing) for source in entry.sources]
+    paths = [
+        _local_copy(source, home.expanduser(), download_if_missing) for source in entry.sources
+    ]
     return Bunch(**entry.read(*paths), credit=entry.credit)
 
 

@@ -60,7 +60,9 @@ def compare(
         start = time.perf_counter()
         embedding = estimator.fit_transform(data)
         seconds = time.perf_counter() - start
-        f1 = classification_scores(embedding, y, train_sizes=[train_size], random_state=random_state)
+        f1 = classification_scores(
+            embedding, y, train_sizes=[train_size], random_state=random_state
+        )
         clusters = clustering_scores(embedding, y, random_state=random_state)
         rows.append(
             f1.iloc[0].to_dict()

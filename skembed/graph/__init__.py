@@ -4,6 +4,7 @@ from skembed.graph._context import Context, Schema
 from skembed.graph._edges import (
     edge_matrix,
     entry_rows,
+    in_safe_range_,
     keep_entries,
     links,
     row_sums,
@@ -28,6 +29,7 @@ __all__ = [
     "entry_rows",
     "find_ids",
     "find_pairs",
+    "in_safe_range_",
     "keep_entries",
     "links",
     "number_types",

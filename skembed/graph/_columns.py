@@ -81,9 +81,7 @@ def align_columns(
     """
     if columns is None or wanted is None or columns == wanted:
         if attributes.shape[1] != n_wanted:
-            raise ValueError(
-                f"Expected {n_wanted} attribute columns. Got {attributes.shape[1]}."
-            )
+            raise ValueError(f"Expected {n_wanted} attribute columns. Got {attributes.shape[1]}.")
         return attributes
     _check_kinds(attributes, columns, wanted)
     position = {column: index for index, column in enumerate(wanted)}

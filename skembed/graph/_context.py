@@ -10,6 +10,7 @@ import pandas as pd
 import scipy.sparse as sp
 
 from skembed.graph._columns import Columns, align_columns, column_names
+from skembed.graph._edges import links, with_values
 from skembed.graph._validation import as_csr, check_attributes, check_edges, plain
 
 SINGLE_LAYER = "edges"
@@ -180,10 +181,11 @@ class Context:
         layers = list(self.layers.values())
         if len(layers) == 1:
             return layers[0]
-        totals = [layer.data.sum(dtype=float) - layer.diagonal().sum(dtype=float) for layer in layers]
-        shares = [self.n_nodes / total if total > 0 else 1.0 for total in totals]
-        scaled = (layer * np.float32(share) for layer, share in zip(layers, shares, strict=True))
-        return sum(scaled, sp.csr_array(layers[0].shape, dtype=np.float32))
+        combined = sp.csr_array(layers[0].shape, dtype=np.float32)
+        for edges in (links(layer, directed=True) for layer in layers):
+            shares = edges.data / edges.data.sum(dtype=float) * self.n_nodes
+            combined += with_values(edges, shares.astype(np.float32))
+        return combined
 
 
 def _arrays(*parts: Any) -> list[np.ndarray]:

@@ -55,3 +55,13 @@ def row_sums(matrix: sp.csr_array) -> np.ndarray:
     filled = np.diff(matrix.indptr) > 0
     sums[filled] = np.add.reduceat(matrix.data, matrix.indptr[:-1][filled], dtype=float)
     return sums
+
+
+def in_safe_range_(matrix: sp.csr_array) -> sp.csr_array:
+    """Rescale extreme weights in place, so that float32 can hold their sums and squares."""
+    if matrix.nnz:
+        _, exponent = np.frexp(matrix.data.max())
+        if abs(exponent) > 20:
+            matrix.data = np.ldexp(matrix.data, -exponent)
+        np.maximum(matrix.data, 1e-30, out=matrix.data)
+    return matrix

@@ -62,7 +62,8 @@ def _unknown_attributes(old: Context, n_nodes: int) -> sp.csr_array:
 def append_edges(old: Context, edges: Any, weights: Any, layer: Hashable | None) -> Context:
     """Return ``old`` with the edges, given as pairs of ids."""
     ids = old.schema.index
-    added = edge_parts(ids, *find_pairs(old, edges).T, weights, None)["adjacency"]
+    sources, targets = find_pairs(old, edges).T
+    added = edge_parts(ids, sources, targets, weights, None)["adjacency"]
     layers = dict(old.layers)
     if layer is None and len(layers) == 1:
         (layer,) = layers
@@ -78,7 +79,7 @@ def append_edges(old: Context, edges: Any, weights: Any, layer: Hashable | None)
 
 def find_pairs(context: Context, pairs: Any) -> np.ndarray:
     """Return pairs of node ids, given as a list, array or table, as an array of positions."""
-    if is_table(pairs) or isinstance(pairs, np.ndarray) and pairs.ndim == 2:
+    if is_table(pairs) or (isinstance(pairs, np.ndarray) and pairs.ndim == 2):
         ends = [values for _, values in as_frame(pairs).items()]
     else:
         pairs = list(pairs)

@@ -58,7 +58,9 @@ class Encoder:
             context = context_of(value)
             is_whole = np.array_equal(value.indices, np.arange(context.n_nodes))
             parts = {f.name: getattr(context, f.name) for f in fields(context)}
-            return "graph", self._by_name(parts | {"selection": None if is_whole else value.indices})
+            return "graph", self._by_name(
+                parts | {"selection": None if is_whole else value.indices}
+            )
         kind = type(value).__name__
         if kind in _ESTIMATORS and type(value) is _estimator_class(kind):
             parameters = value.get_params(deep=False)

@@ -17,7 +17,15 @@ from skembed._limits import total_memory
 
 _WHITESPACE = r"\s+"
 _SEPARATORS = ("\t", ";", "|", ",")
-_UNREADABLE = (ValueError, EOFError, OSError, csv.Error, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+_UNREADABLE = (
+    ValueError,
+    EOFError,
+    OSError,
+    csv.Error,
+    zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+)
 _QUOTED = r'(?<![^\s,;|])"[^"]*"'
 
 
@@ -109,7 +117,9 @@ def _find_separator(text: str, is_edge_list: bool) -> str:
     lines = lines[:-1] if len(text) > 2**16 and len(lines) > 1 else lines  # may be cut short
 
     def width(sep: str, lines: list[str]) -> int:
-        rows = csv.reader(map(str.strip if sep == " " else str, lines), delimiter=sep, skipinitialspace=True)
+        rows = csv.reader(
+            map(str.strip if sep == " " else str, lines), delimiter=sep, skipinitialspace=True
+        )
         widths = {len(row) for row in rows}
         return widths.pop() if len(widths) == 1 else 0
 

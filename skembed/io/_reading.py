@@ -80,7 +80,9 @@ def read_graph(
     if nodes is not None:
         path, wanted = Path(nodes).expanduser(), [] if attributes is None else list(attributes)
         named = [node_id, node_type, *wanted]
-        node_table = _read_nodes(path, named, header, options, edge_table[[ends["source"], ends["target"]]])
+        node_table = _read_nodes(
+            path, named, header, options, edge_table[[ends["source"], ends["target"]]]
+        )
         node_columns = {key: _resolve(node_table, name) for key, name in node_columns.items()}
         if node_id is None:
             usual = [found for name in _ID_NAMES for found in _spelled(node_table, name)]
@@ -127,7 +129,11 @@ def _read_nodes(
 ) -> pd.DataFrame:
     if _is_parquet(path):
         table = pd.read_parquet(path)
-        return table if isinstance(table.index, pd.RangeIndex) and not table.index.name else table.reset_index()
+        return (
+            table
+            if isinstance(table.index, pd.RangeIndex) and not table.index.name
+            else table.reset_index()
+        )
     table = read_cells(path, is_edge_list=False, **options)
     if _names_any(named):
         header = True
@@ -147,7 +153,9 @@ def _edges_have_header(table: pd.DataFrame, columns: dict[str, Any], path: Path)
         return True
     if weight is not None and is_number(table[weight][:1]).all():
         return False
-    if cells[:2].apply(is_number).all(axis=None) or cells[1:].isin(cells.iloc[0].dropna().tolist()).any(axis=None):
+    if cells[:2].apply(is_number).all(axis=None) or cells[1:].isin(
+        cells.iloc[0].dropna().tolist()
+    ).any(axis=None):
         return False
     raise _unclear_header(table, path)
 

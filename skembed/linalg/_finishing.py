@@ -11,7 +11,8 @@ from skembed.linalg._state import State
 OUTPUT_LENGTH = 3.0
 _BLOCK_COLUMNS = 64
 _SAMPLE_ROWS = 16_384
-K = dict(own=0.4, q=0.5, nproto=512, temp=0.06, off=0.2)
+_N_CENTRES = 512
+_CENTRE_TEMPERATURE = 0.04
 
 
 def share_kept(rows: Tensor, step: SparseOperator, n_hops: int, state: State) -> Tensor:
@@ -30,7 +31,7 @@ def smooth_(rows: Tensor, step: SparseOperator, n_hops: int, state: State) -> Te
     """
 
     kept = state.tensor("kept", lambda: share_kept(rows, step, n_hops, state))
-    gain = kept ** -K["q"] / K["own"]
+    gain = 2 / kept.sqrt()
     for block in rows.split(_BLOCK_COLUMNS, dim=1):
         block += step.hop_mean(block.contiguous(), n_hops).mul_(gain)
     return rows
@@ -58,11 +59,11 @@ def denoise_(rows: Tensor, weight: float, state: State) -> Tensor:
     """Pull each unit row toward the soft k-means centres nearest to it, in place."""
 
     def memberships(points: Tensor, centres: Tensor) -> Tensor:
-        return (points @ unit_rows_(centres.clone()).T / K["temp"]).softmax(dim=1)
+        return (points @ unit_rows_(centres.clone()).T / _CENTRE_TEMPERATURE).softmax(dim=1)
 
     def find_centres() -> Tensor:
         points = rows[state.sample(len(rows), _SAMPLE_ROWS // 2)]
-        centres = points[state.sample(len(points), min(K["nproto"], 1 + len(points) // 6))]
+        centres = points[state.sample(len(points), min(_N_CENTRES, 1 + len(points) // 6))]
         for _ in range(3):
             shares = memberships(points, centres)
             centres = shares.T @ points / shares.sum(dim=0)[:, None].clamp_min(TINY)
@@ -87,7 +88,7 @@ def to_output_length_(rows: Tensor, state: State) -> Tensor:
         sample = rows[state.sample(len(rows), _SAMPLE_ROWS // 8)]
         covariance = sample.T @ sample / len(sample)
         typical_variance = covariance.square().sum() / (covariance.trace() + TINY)
-        return K["off"] * (typical_variance / rows.shape[1]).sqrt() + 1e-5
+        return 0.2 * (typical_variance / rows.shape[1]).sqrt() + 1e-5
 
     rows += state.tensor("offset", find_offset)
     return unit_rows_(rows).mul_(OUTPUT_LENGTH)

@@ -9,7 +9,6 @@ from skembed.graph import as_csr, keep_entries, row_sums, with_values
 from skembed.linalg._state import State
 
 _SAMPLE_ROWS = 32_768
-K = dict(ip=1.0)
 _DECILE_RANGE = 2.563  # from the first to the ninth decile of a standard normal
 
 
@@ -82,7 +81,7 @@ class AttributeScaler:
         frequency = np.bincount(counts.indices, minlength=len(self._counts))
         size = np.bincount(counts.indices, np.abs(counts.data), len(self._counts)) / frequency
         rarity = 1 + np.log((1 + counts.shape[0]) / (1 + frequency))
-        return (rarity**K["ip"] / np.sqrt(size)).astype(np.float32)
+        return (rarity / np.sqrt(size)).astype(np.float32)
 
     def _count_sizes(self) -> np.ndarray:
         """Return the mean square of a count, and the number of counts in a typical row.

@@ -21,7 +21,7 @@ from skembed.linalg._scaling import AttributeScaler
 from skembed.linalg._state import State
 
 _PROBE_ROWS = 32_768
-K = dict(ar=3, sr=3, sh=3, damp=1.0)
+_ROUNDS = 3
 
 
 @dataclass
@@ -44,7 +44,7 @@ def sketch_attributes(
         forward = SparseOperator(sample, state.device)
         backward = SparseOperator(sample.T.tocsr(), state.device)
         start = state.normal(sample.shape[1], min(rank, sample.shape[0]))
-        return dominant_subspace(start, lambda basis: backward @ (forward @ basis), K["ar"])
+        return dominant_subspace(start, lambda basis: backward @ (forward @ basis), _ROUNDS)
 
     basis = state.tensor("basis", find_basis)
     rows = by_chunks(
@@ -62,9 +62,9 @@ def sketch_structure(links: sp.csr_array, order: int, rank: int, state: State) -
         if n_nodes <= rank:
             return torch.eye(n_nodes)
         # Without damping, every tiny component would claim a direction of its own.
-        step = SparseOperator(symmetrically_normalised(links, damping=K["damp"]), state.device)
+        step = SparseOperator(symmetrically_normalised(links, damping=1.0), state.device)
         start = state.normal(n_nodes, rank)
-        return dominant_subspace(start, lambda basis: step.hop_mean(basis, K["sh"]), K["sr"])
+        return dominant_subspace(start, lambda basis: step.hop_mean(basis, 3), _ROUNDS)
 
     basis = state.tensor("basis", find_basis, by_node=True)
     rows = SparseOperator(row_normalised(links), state.device).hop_mean(basis, order)

@@ -86,7 +86,7 @@ def split_edges(
     n_negatives = max(round(negative_ratio * len(hidden)), 1)
     pairs = np.vstack([hidden, _non_edges(context, hidden, n_negatives, negatives, rng)])
 
-    mask = links(edge_matrix(*hidden.T, context.n_nodes))
+    mask = links(edge_matrix(hidden[:, 0], hidden[:, 1], context.n_nodes))
     remaining = context.derive(**context.map_edges(lambda matrix: matrix - matrix * mask))
     order = rng.permutation(len(pairs))
     return with_indices(NodePairs(view(remaining), []), pairs[order]), (order < len(hidden)) * 1
@@ -121,7 +121,9 @@ def _named_edges(context: Context, edges: Any) -> np.ndarray:
     unusable = ~are_linked(context, hidden) | (hidden[:, 0] == hidden[:, 1])
     if unusable.any():
         pair = tuple(map(context.node_name, hidden[unusable.argmax()]))
-        raise ValueError(f"The pair {pair!r} in edges is not an edge between two nodes of the graph.")
+        raise ValueError(
+            f"The pair {pair!r} in edges is not an edge between two nodes of the graph."
+        )
     return hidden[~_is_repeat(hidden, context.n_nodes)]
 
 
@@ -142,10 +144,14 @@ def _non_edges(
     taken: set[int] = set()
     for _ in range(_DRAWS):
         for end, (pool, starts) in enumerate(zip(pools, bounds, strict=True)):
-            pairs[todo, end] = pool[rng.integers(starts[wanted[todo, end]], starts[wanted[todo, end] + 1])]
+            pairs[todo, end] = pool[
+                rng.integers(starts[wanted[todo, end]], starts[wanted[todo, end] + 1])
+            ]
         drawn = pairs[todo]
         keys = _pair_keys(drawn, n_nodes)
-        is_bad = (drawn[:, 0] == drawn[:, 1]) | are_linked(context, drawn) | _is_repeat(drawn, n_nodes)
+        is_bad = (
+            (drawn[:, 0] == drawn[:, 1]) | are_linked(context, drawn) | _is_repeat(drawn, n_nodes)
+        )
         is_bad |= np.fromiter(map(taken.__contains__, keys.tolist()), bool, len(keys))
         taken.update(keys[~is_bad].tolist())
         todo = todo[is_bad]

@@ -16,11 +16,93 @@ from skembed.walks._training import SkipGramTrainer
 from skembed.walks._walker import Walker, make_walker
 
 # Equal aspects would get equal gradients and stay tied.
-K = dict(jit=0.1)
+_JITTER = 0.2
 
 
 class Asp2Vec(WalkEmbedding):
-    """DOC"""
+    """Skip-gram in which each node has several aspects, and each window selects among them.
+
+    It reads the edges alone, and is made for link prediction.
+
+    Parameters
+    ----------
+    n_components : int, default=64
+        Width of the output.
+    n_aspects : int, default=5
+        Context vectors for each node (K).
+    selector : {"gumbel", "hard", "softmax", "uniform"}, default="gumbel"
+        Gumbel-softmax, its one-hot form, a plain softmax, or equal shares.
+    temperature : float, default=0.5
+        Of the Gumbel-softmax (tau).
+    separation_weight : float, default=0.01
+        Weight of the regulariser that parts a node's aspects (lambda).
+    separation_threshold : float, default=0.5
+        Cosines smaller than this go unpunished (epsilon).
+    warm_up_epochs : int, default=10
+        Epochs of DeepWalk that come first.
+    metapaths : list, default=None
+        Walks follow these, each like ``"author-paper-author"`` or a list of node types.
+    aspect_types : list of str, default=None
+        The node types that select aspects; by default all. Others use their mean aspect.
+    walk_length : int, default=40
+        Nodes in a walk.
+    window : int, default=10
+        The most steps between a node and its context.
+    n_negatives : int, default=4
+        Noise nodes for each context node.
+    directed : bool, default=False
+        Walk only along the direction of the edges. A walk ends at a sink.
+    smoothing : int, default=10
+        Hops over which the vectors are smoothed. 0 is off.
+    popularity : float, default=1.0
+        Size of a last column that holds the node's log-degree, against the rest of the row.
+        With 0 there is none.
+    max_epochs : int, default=4
+        An epoch starts a walk from every node, so this is the papers' number of walks.
+    walks_per_epoch : int or "auto", default="auto"
+        The most walks in an epoch; nodes take turns to start them. "auto" is 100,000, or a
+        tenth of the nodes if that is more.
+    learning_rate : float, default=0.025
+        The first rate of SGD, which falls linearly to zero.
+    inductive : bool, default=False
+        Learn from the subgraph of the selected nodes alone, not from the whole graph.
+    warm_start : bool, default=False
+        Continue from the last fit, in the same space. The graph may have changed.
+    cache : bool, default=True
+        Reuse an equal earlier fit in this process, so that a search trains each setting once.
+    random_state : int, RandomState or None, default=0
+        Only an integer lets fits be cached.
+    n_jobs : int, default=None
+        Threads. With more than one, results differ slightly from run to run.
+    verbose : bool, default=False
+        Show a progress bar.
+
+    Attributes
+    ----------
+    embedding_ : ndarray of shape (n_nodes, n_components)
+        A row for each node of the fitted graph, in the order of ``node_ids_``.
+    center_vectors_ : ndarray of shape (n_nodes, width)
+        The width is ``n_components``, less one for any popularity column.
+    aspect_vectors_ : ndarray of shape (n_nodes, n_aspects, width)
+    aspect_weights_ : ndarray of shape (n_nodes, n_aspects)
+        Each node's mix of aspects.
+    aspect_similarity_ : ndarray of shape (n_aspects, n_aspects)
+    history_ : list of dict
+        Each epoch's loss terms. ``loss_curve_`` has the totals, and ``n_iter_`` their number.
+
+    References
+    ----------
+    Park, Yang, Zhu, Kim, Yu and Han, "Unsupervised Differentiable Multi-aspect Network
+    Embedding", KDD 2020.
+
+    Examples
+    --------
+    >>> from skembed import Asp2Vec
+    >>> from skembed.datasets import make_graph
+    >>> graph, y = make_graph(200)
+    >>> Asp2Vec(n_components=16).fit_transform(graph).shape
+    (200, 16)
+    """
 
     _rules: ClassVar[Mapping[str, Rule]] = {
         **WalkEmbedding._rules,
@@ -34,8 +116,58 @@ class Asp2Vec(WalkEmbedding):
         "aspect_types": NONE | list_of(TEXT),
     }
 
-    def __init__(self, *, n_components=64, n_aspects=5, selector="gumbel", temperature=0.5, separation_weight=0.01, separation_threshold=0.5, warm_up_epochs=10, metapaths=None, aspect_types=None, walk_length=40, window=10, n_negatives=4, directed=False, smoothing=4, popularity=1.0, max_epochs=5, walks_per_epoch="auto", learning_rate=0.025, inductive=False, warm_start=False, cache=True, random_state=0, n_jobs=None, verbose=False):
-        vars(self).update({k: v for k, v in locals().items() if k != "self"})
+    def __init__(
+        self,
+        *,
+        n_components: int = 64,
+        n_aspects: int = 5,
+        selector: str = "gumbel",
+        temperature: float = 0.5,
+        separation_weight: float = 0.01,
+        separation_threshold: float = 0.5,
+        warm_up_epochs: int = 10,
+        metapaths: Sequence[Any] | None = None,
+        aspect_types: Sequence[str] | None = None,
+        walk_length: int = 40,
+        window: int = 10,
+        n_negatives: int = 4,
+        directed: bool = False,
+        smoothing: int = 10,
+        popularity: float = 1.0,
+        max_epochs: int = 4,
+        walks_per_epoch: int | str = "auto",
+        learning_rate: float = 0.025,
+        inductive: bool = False,
+        warm_start: bool = False,
+        cache: bool = True,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+        verbose: int = False,
+    ) -> None:
+        self.n_components = n_components
+        self.n_aspects = n_aspects
+        self.selector = selector
+        self.temperature = temperature
+        self.separation_weight = separation_weight
+        self.separation_threshold = separation_threshold
+        self.warm_up_epochs = warm_up_epochs
+        self.metapaths = metapaths
+        self.aspect_types = aspect_types
+        self.walk_length = walk_length
+        self.window = window
+        self.n_negatives = n_negatives
+        self.directed = directed
+        self.smoothing = smoothing
+        self.popularity = popularity
+        self.max_epochs = max_epochs
+        self.walks_per_epoch = walks_per_epoch
+        self.learning_rate = learning_rate
+        self.inductive = inductive
+        self.warm_start = warm_start
+        self.cache = cache
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
 
     @property
     def center_vectors_(self) -> np.ndarray:
@@ -83,8 +215,8 @@ class Asp2Vec(WalkEmbedding):
 
     def _spread(self, run: Run, centres: np.ndarray) -> np.ndarray:
         aspects = run.state.rng.random((len(centres), self.n_aspects, self._width), np.float32)
-        aspects *= 3.4 * K["jit"]
-        aspects += 1 - 1.7 * K["jit"]
+        aspects *= 2 * _JITTER
+        aspects += 1 - _JITTER
         aspects *= centres[:, None]
         return aspects
 
@@ -101,7 +233,12 @@ class Asp2Vec(WalkEmbedding):
             cycles = [self._cycle(path, names, walker) for path in self.metapaths]
         selector, temperature = SELECTORS.index(self.selector), float(self.temperature)
         objective = Objective(
-            int(self.window), int(self.n_negatives), selector, temperature, types.astype(np.int32), selects
+            int(self.window),
+            int(self.n_negatives),
+            selector,
+            temperature,
+            types.astype(np.int32),
+            selects,
         )
         trainer = self._trainer(run, walker, objective, cycles)
         trainer.separation_weight = float(self.separation_weight)

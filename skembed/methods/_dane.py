@@ -18,7 +18,7 @@ from skembed.nn._layers import Autoencoder, squared_error
 from skembed.nn._trainer import Model
 
 # Codes meet in dot products at this length, so that proximity cannot grow them without bound.
-K = dict(cl=2.0)
+_CODE_LENGTH = 1.5
 
 
 class DANEModel(Model):
@@ -40,8 +40,10 @@ class DANEModel(Model):
     def forward(self, nodes: np.ndarray) -> dict[str, Tensor]:
         nodes = self.with_neighbours(nodes)
         rows = [inputs[nodes] for inputs in self.inputs]
-        (u, rebuilt_m), (v, rebuilt_x) = (coder(x) for coder, x in zip(self.coders, rows, strict=True))
-        u, v = K["cl"] * normalize(u), K["cl"] * normalize(v)
+        (u, rebuilt_m), (v, rebuilt_x) = (
+            coder(x) for coder, x in zip(self.coders, rows, strict=True)
+        )
+        u, v = _CODE_LENGTH * normalize(u), _CODE_LENGTH * normalize(v)
         edges = self.state.on_device(self.links[nodes][:, nodes].toarray())
         non_edges = (edges == 0).fill_diagonal_(False)
         return {
@@ -87,7 +89,91 @@ def first_order(codes: Tensor, edges: Tensor, non_edges: Tensor) -> Tensor:
 
 
 class DANE(TwoViewEmbedding):
-    """DOC"""
+    """Deep Attributed Network Embedding.
+
+    One autoencoder reads high-order proximity and another the attributes. Linked nodes
+    get near codes, and the two codes of a node agree.
+
+    Parameters
+    ----------
+    n_components : int, default=256
+        Width of the output.
+    structure_hidden_layers : tuple of int, default=(128,)
+        Widths of the structure encoder's hidden layers. Its decoder mirrors them.
+    attribute_hidden_layers : tuple of int, default=(128,)
+        The same for the attributes.
+    activation : {"leaky_relu", "relu", "sigmoid", "tanh"}, default="leaky_relu"
+        Of the hidden layers.
+    order : int, default=4
+        Steps of the proximity matrix ``T + ... + T^order`` (k).
+    negatives : {"most_negative", "importance", "random", "all"}, default="most_negative"
+        Which of a batch's non-neighbours the agreement loss pushes away: the least similar, a
+        draw that favours the dissimilar, a uniform draw, or all.
+    high_order_weight : float, default=1.0
+        Weight of rebuilding the proximity rows (L_h).
+    attribute_weight : float, default=1.0
+        Weight of rebuilding the attributes (L_s).
+    first_order_weight : float, default=1.0
+        Weight of telling edges from non-edges (L_f).
+    agreement_weight : float, default=0.1
+        Weight of the agreement between the two codes (L_c).
+    structure_weight : float, default=0.5
+        Length of the structure's code in the output, against 1 for the attributes'.
+    rank : int, default=256
+        Width to which the attributes are sketched. The structure gets half of it.
+    edge_focus : float, default=0.1
+        How strongly to stress the attribute directions that neighbours share. 0 is off.
+    smoothing : int, default=8
+        Hops over which the vectors are smoothed. 0 is off.
+    sharpening : float, default=0.0
+        Damp directions whose variance is below this multiple of the mean. 0 is off.
+    denoising : float, default=0.0
+        How strongly to pull each vector toward groups of similar ones. 0 is off.
+    max_epochs : int, default=8
+        An epoch is 10 random batches, whatever the size of the graph. 0 skips training.
+    batch_size : int, default=256
+        Nodes in a batch.
+    learning_rate : float, default=0.015
+        Adam's first rate, which falls to zero along a cosine.
+    tol : float or None, default=1e-4
+        Stop once the training loss has not fallen by this much for ``n_iter_no_change`` epochs.
+    n_iter_no_change : int, default=5
+    inductive : bool, default=False
+        Learn from the subgraph of the selected nodes alone, not from the whole graph.
+    warm_start : bool, default=False
+        Continue from the last fit, in the same space. The graph may have changed.
+    cache : bool, default=True
+        Reuse an equal earlier fit in this process, so that a search trains each setting once.
+    random_state : int, RandomState or None, default=0
+        Only an integer lets fits be cached.
+    device : str, default="cpu"
+        ``"cpu"`` or a CUDA device. The fitted state is on the CPU either way.
+    callbacks : list of skorch callbacks, default=None
+        They are copied for each fit, and bypass the cache.
+    verbose : bool, default=False
+        Show a progress bar.
+
+    Attributes
+    ----------
+    embedding_ : ndarray of shape (n_nodes, n_components)
+        A row for each node of the fitted graph, in the order of ``node_ids_``.
+    structure_embedding_, attribute_embedding_ : ndarray
+        The two halves of ``embedding_``.
+    history_ : list of dict
+        Each epoch's loss terms. ``loss_curve_`` has the totals, and ``n_iter_`` their number.
+
+    References
+    ----------
+    Gao and Huang, "Deep Attributed Network Embedding", IJCAI 2018.
+
+    Examples
+    --------
+    >>> from skembed import DANE
+    >>> from skembed.datasets import make_graph
+    >>> graph, y = make_graph(200)
+    >>> DANE(n_components=16).fit_transform(graph).shape
+    (200, 16)
+    """
 
     _rules: ClassVar[Mapping[str, Rule]] = {
         **TwoViewEmbedding._rules,
@@ -98,8 +184,66 @@ class DANE(TwoViewEmbedding):
         "agreement_weight": WEIGHT,
     }
 
-    def __init__(self, *, n_components=256, structure_hidden_layers=(128,), attribute_hidden_layers=(128,), activation="leaky_relu", order=4, negatives="most_negative", high_order_weight=1.0, attribute_weight=1.0, first_order_weight=0.1, agreement_weight=0.1, structure_weight=0.5, rank=256, edge_focus=0.25, smoothing=8, sharpening=0.0, denoising=0.0, max_epochs=8, batch_size=256, learning_rate=0.0005, tol=1e-4, n_iter_no_change=5, inductive=False, warm_start=False, cache=True, random_state=0, device="cpu", callbacks=None, verbose=False):
-        vars(self).update({k: v for k, v in locals().items() if k != "self"})
+    def __init__(
+        self,
+        *,
+        n_components: int = 256,
+        structure_hidden_layers: Sequence[int] = (128,),
+        attribute_hidden_layers: Sequence[int] = (128,),
+        activation: str = "leaky_relu",
+        order: int = 4,
+        negatives: str = "most_negative",
+        high_order_weight: float = 1.0,
+        attribute_weight: float = 1.0,
+        first_order_weight: float = 1.0,
+        agreement_weight: float = 0.1,
+        structure_weight: float = 0.5,
+        rank: int = 256,
+        edge_focus: float = 0.1,
+        smoothing: int = 8,
+        sharpening: float = 0.0,
+        denoising: float = 0.0,
+        max_epochs: int = 8,
+        batch_size: int = 256,
+        learning_rate: float = 0.015,
+        tol: float | None = 1e-4,
+        n_iter_no_change: int = 5,
+        inductive: bool = False,
+        warm_start: bool = False,
+        cache: bool = True,
+        random_state: Any = 0,
+        device: Any = "cpu",
+        callbacks: list[Any] | None = None,
+        verbose: int = False,
+    ) -> None:
+        self.n_components = n_components
+        self.structure_hidden_layers = structure_hidden_layers
+        self.attribute_hidden_layers = attribute_hidden_layers
+        self.activation = activation
+        self.order = order
+        self.negatives = negatives
+        self.high_order_weight = high_order_weight
+        self.attribute_weight = attribute_weight
+        self.first_order_weight = first_order_weight
+        self.agreement_weight = agreement_weight
+        self.structure_weight = structure_weight
+        self.rank = rank
+        self.edge_focus = edge_focus
+        self.smoothing = smoothing
+        self.sharpening = sharpening
+        self.denoising = denoising
+        self.max_epochs = max_epochs
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.tol = tol
+        self.n_iter_no_change = n_iter_no_change
+        self.inductive = inductive
+        self.warm_start = warm_start
+        self.cache = cache
+        self.random_state = random_state
+        self.device = device
+        self.callbacks = callbacks
+        self.verbose = verbose
 
     def _batch_floats(self, batch: int) -> float:
         return super()._batch_floats(batch) + 20.0 * batch**2
@@ -109,7 +253,9 @@ class DANE(TwoViewEmbedding):
 
     def _codes(self, run: Run) -> Tensor:
         inputs = self._structure(run, self.order).rows, self._attributes(run).rows
-        coders = [Autoencoder(widths, self.activation, run.state) for widths in self._widths(*inputs)]
+        coders = [
+            Autoencoder(widths, self.activation, run.state) for widths in self._widths(*inputs)
+        ]
         network = nn.ModuleList(coders)
         weights = {
             "high_order": self.high_order_weight,

@@ -3,9 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-import numpy as np
 import pandas as pd
-import scipy.sparse as sp
 import torch
 from torch import Tensor
 
@@ -15,11 +13,57 @@ from skembed.base._multiplex import MultiplexMixin
 from skembed.base._run import Run
 from skembed.linalg._dense import by_chunks
 from skembed.linalg._finishing import principal_axes
-from skembed.linalg._propagation import diffusion_step
 
 
 class DiffusionEmbedding(MultiplexMixin, AttributedEmbedding):
-    """DOC"""
+    """Reduced attributes, smoothed over the graph. It needs no training.
+
+    The estimator to try first. Without attributes it embeds the structure alone, and
+    it weighs the layers of a multiplex graph by how alike the nodes are that they link.
+
+    Parameters
+    ----------
+    n_components : int, default=256
+        Width of the output.
+    structure_weight : float, default=0.0
+        Size of a sketch of the structure that joins the attributes, against their 1. With 0
+        there is none.
+    rank : int, default=256
+        Width to which the attributes are sketched. The structure gets half of it.
+    edge_focus : float, default=0.4
+        How strongly to stress the attribute directions that neighbours share. 0 is off.
+    smoothing : int, default=8
+        Hops over which the vectors are smoothed. 0 is off.
+    sharpening : float, default=0.0
+        Damp directions whose variance is below this multiple of the mean. 0 is off.
+    denoising : float, default=0.75
+        How strongly to pull each vector toward groups of similar ones. 0 is off.
+    inductive : bool, default=False
+        Learn from the subgraph of the selected nodes alone, not from the whole graph.
+    warm_start : bool, default=False
+        Continue from the last fit, in the same space. The graph may have changed.
+    cache : bool, default=True
+        Reuse an equal earlier fit in this process, so that a search trains each setting once.
+    random_state : int, RandomState or None, default=0
+        Only an integer lets fits be cached.
+    device : str, default="cpu"
+        ``"cpu"`` or a CUDA device. The fitted state is on the CPU either way.
+
+    Attributes
+    ----------
+    embedding_ : ndarray of shape (n_nodes, n_components)
+        A row for each node of the fitted graph, in the order of ``node_ids_``.
+    layer_weights_ : Series
+        Each layer's share in the smoothing, by name.
+
+    Examples
+    --------
+    >>> from skembed import DiffusionEmbedding
+    >>> from skembed.datasets import make_graph
+    >>> graph, y = make_graph(200)
+    >>> DiffusionEmbedding(n_components=16).fit_transform(graph).shape
+    (200, 16)
+    """
 
     _rules: ClassVar[Mapping[str, Rule]] = {
         **AttributedEmbedding._rules,
@@ -32,10 +76,10 @@ class DiffusionEmbedding(MultiplexMixin, AttributedEmbedding):
         n_components: int = 256,
         structure_weight: float = 0.0,
         rank: int = 256,
-        edge_focus: float = 0.25,
+        edge_focus: float = 0.4,
         smoothing: int = 8,
         sharpening: float = 0.0,
-        denoising: float = 0.0,
+        denoising: float = 0.75,
         inductive: bool = False,
         warm_start: bool = False,
         cache: bool = True,

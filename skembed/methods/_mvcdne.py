@@ -21,7 +21,8 @@ from skembed.nn._trainer import Model
 VIEWS = ("structure", "attribute")
 # Stressing the non-zeros makes the best reconstruction several times longer than a code.
 _DECODER_GAIN = 8.0
-K = dict(cs=0.3)
+# EB starts with the other view as a hint, which its gates can then turn up.
+_CROSS_START = 0.3
 
 
 class Encoders(nn.Module):
@@ -29,7 +30,9 @@ class Encoders(nn.Module):
 
     def __init__(self, widths: list[list[int]], activation: str, state: State) -> None:
         super().__init__()
-        self.own = nn.ModuleList(Perceptron(mirrored_weights(w, state)[0], activation) for w in widths)
+        self.own = nn.ModuleList(
+            Perceptron(mirrored_weights(w, state)[0], activation) for w in widths
+        )
 
     def forward(self, views: Sequence[Tensor]) -> list[Tensor]:
         return [encode(rows) for encode, rows in zip(self.own, views, strict=True)]
@@ -43,7 +46,7 @@ class GatedEncoders(Encoders):
         self.rate, self.state, width = rate, state, widths[0][-1]
         starts = [mirrored_weights(w, state)[0] for w in reversed(widths)]
         for weights in starts:
-            weights[-1] *= K["cs"]
+            weights[-1] *= _CROSS_START
         self.cross = nn.ModuleList(Perceptron(weights, activation) for weights in starts)
         self.gates = nn.ModuleList(
             Dense(torch.zeros(2 * width, width, device=state.device)) for _ in VIEWS
@@ -76,17 +79,102 @@ class MVCDNEModel(Model):
 
     def forward(self, nodes: np.ndarray) -> dict[str, Tensor]:
         codes = self.encoders([rows[nodes] for rows in self.inputs])
-        terms = {}
+        terms: dict[str, Tensor] = {}
         for view, name in enumerate(VIEWS):
             sources = {f"{name}_self": codes[view], f"{name}_cross": codes[1 - view]}
-            rebuilt = {t: self.decoders[t](code) for t, code in sources.items() if t in self.weights}
+            rebuilt = {
+                t: self.decoders[t](code) for t, code in sources.items() if t in self.weights
+            }
             coordinates = _DECODER_GAIN * torch.stack(list(rebuilt.values()), dim=1)
             terms |= dict(zip(rebuilt, self.targets[view].errors(nodes, coordinates), strict=True))
         return terms
 
 
 class MVCDNE(TwoViewEmbedding):
-    """DOC"""
+    """Multi-view deep network embedding, for graphs with missing links and attributes.
+
+    A node's links and its attributes are two views, and each helps to rebuild the other.
+    Missing (NaN) attributes are left out of the loss.
+
+    Parameters
+    ----------
+    n_components : int, default=256
+        Width of the output.
+    variant : {"decoder", "encoder"}, default="decoder"
+        Where the views meet: each code rebuilds both (DB), or gates mix the codes (EB).
+    structure_hidden_layers : tuple of int, default=()
+        Widths of the structure encoder's hidden layers. Its decoder mirrors them.
+    attribute_hidden_layers : tuple of int, default=()
+        The same for the attributes.
+    activation : {"leaky_relu", "relu", "sigmoid", "tanh"}, default="sigmoid"
+        Of the hidden layers.
+    order : int, default=1
+        Steps of proximity that the structure encoder reads. 1 is the adjacency row.
+    cross_view_weight : float, default=0.5
+        For "decoder": the share of the loss that rebuilds a view from the other (alpha).
+    dropout : float, default=0.5
+        For "encoder": the share of a view's own code that training drops.
+    structure_nonzero_weight : float, default=7.0
+        Factor on the error at a link (beta_T).
+    attribute_nonzero_weight : float, default=5.0
+        Factor on the error at a non-zero attribute (beta_P).
+    structure_weight : float, default=0.3
+        Length of the structure's code in the output, against 1 for the attributes'.
+    rank : int, default=256
+        Width to which the attributes are sketched. The structure gets half of it.
+    edge_focus : float, default=0.25
+        How strongly to stress the attribute directions that neighbours share. 0 is off.
+    smoothing : int, default=8
+        Hops over which the vectors are smoothed. 0 is off.
+    sharpening : float, default=0.0
+        Damp directions whose variance is below this multiple of the mean. 0 is off.
+    denoising : float, default=0.5
+        How strongly to pull each vector toward groups of similar ones. 0 is off.
+    max_epochs : int, default=6
+        An epoch is 10 random batches, whatever the size of the graph. 0 skips training.
+    batch_size : int, default=256
+        Nodes in a batch.
+    learning_rate : float, default=0.005
+        Adam's first rate, which falls to zero along a cosine.
+    tol : float or None, default=1e-4
+        Stop once the training loss has not fallen by this much for ``n_iter_no_change`` epochs.
+    n_iter_no_change : int, default=5
+    inductive : bool, default=False
+        Learn from the subgraph of the selected nodes alone, not from the whole graph.
+    warm_start : bool, default=False
+        Continue from the last fit, in the same space. The graph may have changed.
+    cache : bool, default=True
+        Reuse an equal earlier fit in this process, so that a search trains each setting once.
+    random_state : int, RandomState or None, default=0
+        Only an integer lets fits be cached.
+    device : str, default="cpu"
+        ``"cpu"`` or a CUDA device. The fitted state is on the CPU either way.
+    callbacks : list of skorch callbacks, default=None
+        They are copied for each fit, and bypass the cache.
+    verbose : bool, default=False
+        Show a progress bar.
+
+    Attributes
+    ----------
+    embedding_ : ndarray of shape (n_nodes, n_components)
+        A row for each node of the fitted graph, in the order of ``node_ids_``.
+    structure_embedding_, attribute_embedding_ : ndarray
+        The two halves of ``embedding_``.
+    history_ : list of dict
+        Each epoch's loss terms. ``loss_curve_`` has the totals, and ``n_iter_`` their number.
+
+    References
+    ----------
+    Yang, Wang, Li, Zhang and Li, CIKM 2017, doi:10.1145/3132847.3132975.
+
+    Examples
+    --------
+    >>> from skembed import MVCDNE
+    >>> from skembed.datasets import make_graph
+    >>> graph, y = make_graph(200)
+    >>> MVCDNE(n_components=16).fit_transform(graph).shape
+    (200, 16)
+    """
 
     _rules: ClassVar[Mapping[str, Rule]] = {
         **TwoViewEmbedding._rules,
@@ -97,8 +185,66 @@ class MVCDNE(TwoViewEmbedding):
         "attribute_nonzero_weight": POSITIVE,
     }
 
-    def __init__(self, *, n_components=256, variant="decoder", structure_hidden_layers=(), attribute_hidden_layers=(), activation="sigmoid", order=1, cross_view_weight=0.5, dropout=0.5, structure_nonzero_weight=7.0, attribute_nonzero_weight=5.0, structure_weight=0.3, rank=256, edge_focus=0.25, smoothing=8, sharpening=0.0, denoising=0.5, max_epochs=8, batch_size=256, learning_rate=0.001, tol=1e-4, n_iter_no_change=5, inductive=False, warm_start=False, cache=True, random_state=0, device="cpu", callbacks=None, verbose=False):
-        vars(self).update({k: v for k, v in locals().items() if k != "self"})
+    def __init__(
+        self,
+        *,
+        n_components: int = 256,
+        variant: str = "decoder",
+        structure_hidden_layers: Sequence[int] = (),
+        attribute_hidden_layers: Sequence[int] = (),
+        activation: str = "sigmoid",
+        order: int = 1,
+        cross_view_weight: float = 0.5,
+        dropout: float = 0.5,
+        structure_nonzero_weight: float = 7.0,
+        attribute_nonzero_weight: float = 5.0,
+        structure_weight: float = 0.3,
+        rank: int = 256,
+        edge_focus: float = 0.25,
+        smoothing: int = 8,
+        sharpening: float = 0.0,
+        denoising: float = 0.5,
+        max_epochs: int = 6,
+        batch_size: int = 256,
+        learning_rate: float = 0.005,
+        tol: float | None = 1e-4,
+        n_iter_no_change: int = 5,
+        inductive: bool = False,
+        warm_start: bool = False,
+        cache: bool = True,
+        random_state: Any = 0,
+        device: Any = "cpu",
+        callbacks: list[Any] | None = None,
+        verbose: int = False,
+    ) -> None:
+        self.n_components = n_components
+        self.variant = variant
+        self.structure_hidden_layers = structure_hidden_layers
+        self.attribute_hidden_layers = attribute_hidden_layers
+        self.activation = activation
+        self.order = order
+        self.cross_view_weight = cross_view_weight
+        self.dropout = dropout
+        self.structure_nonzero_weight = structure_nonzero_weight
+        self.attribute_nonzero_weight = attribute_nonzero_weight
+        self.structure_weight = structure_weight
+        self.rank = rank
+        self.edge_focus = edge_focus
+        self.smoothing = smoothing
+        self.sharpening = sharpening
+        self.denoising = denoising
+        self.max_epochs = max_epochs
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.tol = tol
+        self.n_iter_no_change = n_iter_no_change
+        self.inductive = inductive
+        self.warm_start = warm_start
+        self.cache = cache
+        self.random_state = random_state
+        self.device = device
+        self.callbacks = callbacks
+        self.verbose = verbose
 
     def _embed(self, run: Run) -> Tensor:
         return self._polish(run, self._smooth(run, self._codes(run)))

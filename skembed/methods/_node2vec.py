@@ -12,21 +12,134 @@ from skembed.graph import Context
 from skembed.walks._skipgram import UNIFORM, Objective
 from skembed.walks._walker import make_walker
 
-K = dict(cw=1.0)
-
 
 class Node2Vec(WalkEmbedding):
+    """Skip-gram over biased random walks. With ``p = q = 1`` it is DeepWalk.
+
+    It reads the edges alone.
+
+    Parameters
+    ----------
+    n_components : int, default=128
+        Width of the output.
+    p : float, default=1.0
+        A walk steps back with weight ``1 / p``.
+    q : float, default=1.0
+        It steps away from the previous node with weight ``1 / q``.
+    walk_length : int, default=80
+        Nodes in a walk.
+    window : int, default=10
+        The most steps between a node and its context.
+    n_negatives : int, default=5
+        Noise nodes for each context node.
+    directed : bool, default=False
+        Walk only along the direction of the edges. A walk ends at a sink.
+    smoothing : int, default=4
+        Hops over which the vectors are smoothed. 0 is off.
+    popularity : float, default=0.0
+        Size of a last column that holds the node's log-degree, against the rest of the row.
+        With 0 there is none.
+    max_epochs : int, default=10
+        An epoch starts a walk from every node, so this is the papers' number of walks.
+    walks_per_epoch : int or "auto", default="auto"
+        The most walks in an epoch; nodes take turns to start them. "auto" is 100,000, or a
+        tenth of the nodes if that is more.
+    learning_rate : float, default=0.025
+        The first rate of SGD, which falls linearly to zero.
+    inductive : bool, default=False
+        Learn from the subgraph of the selected nodes alone, not from the whole graph.
+    warm_start : bool, default=False
+        Continue from the last fit, in the same space. The graph may have changed.
+    cache : bool, default=True
+        Reuse an equal earlier fit in this process, so that a search trains each setting once.
+    random_state : int, RandomState or None, default=0
+        Only an integer lets fits be cached.
+    n_jobs : int, default=None
+        Threads. With more than one, results differ slightly from run to run.
+    verbose : bool, default=False
+        Show a progress bar.
+
+    Attributes
+    ----------
+    embedding_ : ndarray of shape (n_nodes, n_components)
+        A row for each node of the fitted graph, in the order of ``node_ids_``.
+    history_ : list of dict
+        Each epoch's loss terms. ``loss_curve_`` has the totals, and ``n_iter_`` their number.
+
+    References
+    ----------
+    Grover and Leskovec, "node2vec: Scalable Feature Learning for Networks", KDD 2016.
+
+    Examples
+    --------
+    >>> from skembed import Node2Vec
+    >>> from skembed.datasets import make_graph
+    >>> graph, y = make_graph(200)
+    >>> Node2Vec(n_components=16).fit_transform(graph).shape
+    (200, 16)
+    """
+
     _rules: ClassVar[Mapping[str, Rule]] = {**WalkEmbedding._rules, "p": POSITIVE, "q": POSITIVE}
 
-    def __init__(self, *, n_components=128, p=1.0, q=1.0, walk_length=80, window=10, n_negatives=5, directed=False, smoothing=4, popularity=0.0, max_epochs=10, walks_per_epoch="auto", learning_rate=0.025, inductive=False, warm_start=False, cache=True, random_state=0, n_jobs=None, verbose=False):
-        vars(self).update({k: v for k, v in locals().items() if k != "self"})
+    def __init__(
+        self,
+        *,
+        n_components: int = 128,
+        p: float = 1.0,
+        q: float = 1.0,
+        walk_length: int = 80,
+        window: int = 10,
+        n_negatives: int = 5,
+        directed: bool = False,
+        smoothing: int = 4,
+        popularity: float = 0.0,
+        max_epochs: int = 10,
+        walks_per_epoch: int | str = "auto",
+        learning_rate: float = 0.025,
+        inductive: bool = False,
+        warm_start: bool = False,
+        cache: bool = True,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+        verbose: int = False,
+    ) -> None:
+        self.n_components = n_components
+        self.p = p
+        self.q = q
+        self.walk_length = walk_length
+        self.window = window
+        self.n_negatives = n_negatives
+        self.directed = directed
+        self.smoothing = smoothing
+        self.popularity = popularity
+        self.max_epochs = max_epochs
+        self.walks_per_epoch = walks_per_epoch
+        self.learning_rate = learning_rate
+        self.inductive = inductive
+        self.warm_start = warm_start
+        self.cache = cache
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def _sizes(self, context: Context) -> dict[str, float]:
+        return {"n_components": 4.0 * context.n_nodes * self.n_components}
 
     def _vectors(self, run: Run) -> np.ndarray:
         centres = run.state.array("centres", lambda: self._random_centres(run), by_node=True)
         contexts = run.state.array("contexts", lambda: np.zeros_like(centres), by_node=True)
         if run.mode != "transform":
             walker = make_walker(self._walkable(run), p=self.p, q=self.q)
-            objective = Objective(self.window, self.n_negatives, UNIFORM, 1.0, walker.types, np.zeros(1, bool))
+            objective = Objective(
+                int(self.window),
+                int(self.n_negatives),
+                UNIFORM,
+                1.0,
+                walker.types,
+                np.zeros(1, bool),
+            )
             trainer = self._trainer(run, walker, objective)
-            run.history = trainer.train(single_aspect(centres, contexts), self.max_epochs, "Node2Vec")
-        return centres + K["cw"] * contexts
+            run.history = trainer.train(
+                single_aspect(centres, contexts), self.max_epochs, "Node2Vec"
+            )
+        return centres + contexts

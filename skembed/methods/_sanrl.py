@@ -22,7 +22,6 @@ from skembed.walks._walker import PADDING, make_noise, make_walker, noise_nodes,
 
 _SHARED_NEGATIVES = 64
 _CONTEXT_RATE = 0.1
-K = dict(sb=2.0)
 
 
 class SANRLModel(Model):
@@ -78,7 +77,84 @@ def encode_all(coder: Autoencoder, inputs: Tensor) -> Tensor:
 
 
 class SANRL(NeuralEmbedding):
-    """DOC"""
+    """An autoencoder of neighbourhood-averaged attributes, trained jointly with skip-gram.
+
+    Parameters
+    ----------
+    n_components : int, default=256
+        Width of the output.
+    hidden_layers : tuple of int, default=(256,)
+        Widths of the encoder's hidden layers. The decoder mirrors them.
+    activation : {"leaky_relu", "relu", "sigmoid", "tanh"}, default="tanh"
+        Of the hidden layers.
+    aggregate : bool, default=True
+        Average each node's attributes with its neighbours' before encoding.
+    self_weight : float or "auto", default="auto"
+        How many neighbours a node counts for in that average. The paper has 1; "auto" is one
+        more than twice its degree.
+    window : int, default=2
+        The most steps between a node and its context.
+    n_negatives : int, default=5
+        Noise nodes for each context node.
+    reconstruction_weight : float, default=1.0
+        Weight of the autoencoder's loss (alpha).
+    skip_gram_weight : float, default=0.3
+        Weight of the skip-gram loss.
+    weight_decay : float, default=1e-5
+        Weight of the penalty on the network's weights (beta).
+    rank : int, default=256
+        Width to which the attributes are sketched. The structure gets half of it.
+    edge_focus : float, default=0.25
+        How strongly to stress the attribute directions that neighbours share. 0 is off.
+    smoothing : int, default=6
+        Hops over which the vectors are smoothed. 0 is off.
+    sharpening : float, default=0.0
+        Damp directions whose variance is below this multiple of the mean. 0 is off.
+    denoising : float, default=0.0
+        How strongly to pull each vector toward groups of similar ones. 0 is off.
+    max_epochs : int, default=8
+        An epoch is 10 random batches, whatever the size of the graph. 0 skips training.
+    batch_size : int, default=256
+        Nodes in a batch.
+    learning_rate : float, default=0.015
+        Adam's first rate, which falls to zero along a cosine.
+    tol : float or None, default=1e-4
+        Stop once the training loss has not fallen by this much for ``n_iter_no_change`` epochs.
+    n_iter_no_change : int, default=5
+    inductive : bool, default=False
+        Learn from the subgraph of the selected nodes alone, not from the whole graph.
+    warm_start : bool, default=False
+        Continue from the last fit, in the same space. The graph may have changed.
+    cache : bool, default=True
+        Reuse an equal earlier fit in this process, so that a search trains each setting once.
+    random_state : int, RandomState or None, default=0
+        Only an integer lets fits be cached.
+    device : str, default="cpu"
+        ``"cpu"`` or a CUDA device. The fitted state is on the CPU either way.
+    callbacks : list of skorch callbacks, default=None
+        They are copied for each fit, and bypass the cache.
+    verbose : bool, default=False
+        Show a progress bar.
+
+    Attributes
+    ----------
+    embedding_ : ndarray of shape (n_nodes, n_components)
+        A row for each node of the fitted graph, in the order of ``node_ids_``.
+    history_ : list of dict
+        Each epoch's loss terms. ``loss_curve_`` has the totals, and ``n_iter_`` their number.
+
+    References
+    ----------
+    Dou, Zhang, Weng and Xia, SANRL.
+
+    Examples
+    --------
+    >>> from skembed import SANRL
+    >>> from skembed.datasets import make_graph
+    >>> graph, y = make_graph(200)
+    >>> SANRL(n_components=16).fit_transform(graph).shape
+    (200, 16)
+    """
 
     _rules: ClassVar[Mapping[str, Rule]] = {
         **NeuralEmbedding._rules,
@@ -93,8 +169,64 @@ class SANRL(NeuralEmbedding):
         "weight_decay": WEIGHT,
     }
 
-    def __init__(self, *, n_components=256, hidden_layers=(256,), activation="tanh", aggregate=True, self_weight="auto", window=2, n_negatives=5, reconstruction_weight=1.0, skip_gram_weight=.3, weight_decay=1e-5, rank=256, edge_focus=0.25, smoothing=6, sharpening=0.0, denoising=0.0, max_epochs=8, batch_size=256, learning_rate=0.001, tol=1e-4, n_iter_no_change=5, inductive=False, warm_start=False, cache=True, random_state=0, device="cpu", callbacks=None, verbose=False):
-        vars(self).update({k: v for k, v in locals().items() if k != "self"})
+    def __init__(
+        self,
+        *,
+        n_components: int = 256,
+        hidden_layers: Sequence[int] = (256,),
+        activation: str = "tanh",
+        aggregate: bool = True,
+        self_weight: float | str = "auto",
+        window: int = 2,
+        n_negatives: int = 5,
+        reconstruction_weight: float = 1.0,
+        skip_gram_weight: float = 0.3,
+        weight_decay: float = 1e-5,
+        rank: int = 256,
+        edge_focus: float = 0.25,
+        smoothing: int = 6,
+        sharpening: float = 0.0,
+        denoising: float = 0.0,
+        max_epochs: int = 8,
+        batch_size: int = 256,
+        learning_rate: float = 0.015,
+        tol: float | None = 1e-4,
+        n_iter_no_change: int = 5,
+        inductive: bool = False,
+        warm_start: bool = False,
+        cache: bool = True,
+        random_state: Any = 0,
+        device: Any = "cpu",
+        callbacks: list[Any] | None = None,
+        verbose: int = False,
+    ) -> None:
+        self.n_components = n_components
+        self.hidden_layers = hidden_layers
+        self.activation = activation
+        self.aggregate = aggregate
+        self.self_weight = self_weight
+        self.window = window
+        self.n_negatives = n_negatives
+        self.reconstruction_weight = reconstruction_weight
+        self.skip_gram_weight = skip_gram_weight
+        self.weight_decay = weight_decay
+        self.rank = rank
+        self.edge_focus = edge_focus
+        self.smoothing = smoothing
+        self.sharpening = sharpening
+        self.denoising = denoising
+        self.max_epochs = max_epochs
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.tol = tol
+        self.n_iter_no_change = n_iter_no_change
+        self.inductive = inductive
+        self.warm_start = warm_start
+        self.cache = cache
+        self.random_state = random_state
+        self.device = device
+        self.callbacks = callbacks
+        self.verbose = verbose
 
     def _batch_floats(self, batch: int) -> float:
         return super()._batch_floats(batch) + 4.0 * batch * self.window * self.n_components
@@ -116,7 +248,7 @@ class SANRL(NeuralEmbedding):
             return rows
         loops: Any = self.self_weight
         if loops == "auto":
-            loops = 1 + K["sb"] * np.diff(run.links.indptr)
+            loops = 1 + 2 * np.diff(run.links.indptr)
         mean = SparseOperator(row_normalised(with_self_loops(run.links, loops)), run.state.device)
         return standardise_(mean @ rows, run.state.scope("aggregated"))
 

@@ -1,7 +1,6 @@
 """Layers that take their initial weights from a seeded generator, never the global one."""
 
 from collections.abc import Callable, Sequence
-from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
@@ -63,7 +62,7 @@ def mirrored_weights(widths: Sequence[int], state: State) -> tuple[list[Tensor],
     """
     encoder = []
     frame = torch.eye(widths[0], device=state.device)  # the input's columns, in this layer
-    for n_inputs, n_outputs in pairwise(widths):
+    for n_outputs in widths[1:]:
         kept = min(len(frame), n_outputs)
         rotation = random_rotation(kept, n_outputs, state)
         encoder.append(frame[:kept].T @ rotation)

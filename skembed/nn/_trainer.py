@@ -12,9 +12,12 @@ from skorch import NeuralNet
 from skorch.callbacks import Callback, EarlyStopping, EpochTimer, PassthroughScoring
 from torch import Tensor, nn
 
-from skembed._progress import epoch_bar, require_finite, show_epoch
+from skembed._progress import epoch_bar, require_stable, show_epoch
 
 BATCHES_PER_EPOCH = 10
+# With a tiny epsilon, Adam moves every weight at one speed, also in directions that hold only
+# noise. With this one, weak gradients take small steps.
+_ADAM_EPSILON = 0.01
 
 
 class Model(nn.Module):
@@ -44,7 +47,7 @@ class NodeBatches:
 
 
 class Progress(Callback):
-    """Show a bar, and raise when the loss is no longer finite."""
+    """Show a bar, and raise when training diverges."""
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -54,7 +57,8 @@ class Progress(Callback):
 
     def on_epoch_end(self, net: Any, **kwargs: Any) -> None:
         epoch = net.history[-1]
-        require_finite({k: epoch[k] for k in (*net.module_.weights, "train_loss")}, epoch["epoch"])
+        first_loss = net.history[0, "batches", 0, "train_loss"]
+        require_stable(epoch["train_loss"], first_loss, epoch["epoch"])
         show_epoch(net.bar, epoch["train_loss"])
 
 
@@ -132,6 +136,7 @@ def train(
         criterion=nn.Identity,  # a model computes its own loss
         optimizer=torch.optim.Adam,
         optimizer__fused=True,
+        optimizer__eps=_ADAM_EPSILON,
         lr=learning_rate,
         max_epochs=max_epochs,
         callbacks=[own[0], *map(_fresh, callbacks or ()), *own[1:]],

@@ -36,7 +36,14 @@ class LossCurveDisplay(Display):
         ax.set(xlabel="epoch", ylabel="share of the term's largest size")
         ax.xaxis.get_major_locator().set_params(integer=True)
         names = [f"{name} ({size:.3g})" for name, size in sizes.items()]
-        legend(ax, lines, names, title="term (largest size)", loc="center left", bbox_to_anchor=(1, 0.5))
+        legend(
+            ax,
+            lines,
+            names,
+            title="term (largest size)",
+            loc="center left",
+            bbox_to_anchor=(1, 0.5),
+        )
 
 
 class LayerAttentionDisplay(Display):

@@ -20,7 +20,9 @@ _RULES = {
 }
 
 
-class KNeighborsGraph(OneToOneFeatureMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+class KNeighborsGraph(
+    OneToOneFeatureMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
+):  # type: ignore[call-arg]
     """Link each row of a feature table to its nearest rows, and return a ``Graph``.
 
     The rows become the attributes. In ``transform``, a row seen in ``fit`` is its old

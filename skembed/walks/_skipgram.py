@@ -5,7 +5,7 @@ this is DeepWalk's model; with several, asp2vec's.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,11 +15,13 @@ from skembed.walks._walker import PADDING, Noise
 SELECTORS = ("gumbel", "hard", "softmax", "uniform")
 GUMBEL, HARD, SOFTMAX, UNIFORM = range(len(SELECTORS))
 
-_ZERO, _ONE = np.float32(0), np.float32(1)
+# Literals would be doubles, and halve the speed of the loops.
+_single: Any = np.float32
+_ZERO, _ONE = _single(0), _single(1)
 # A negative that a wide window shares takes many steps at once, and would overshoot.
-_MAX_STEP = np.float32(0.1)
+_MAX_STEP = _single(0.1)
 # Looking up the logistic function and its integral is several times faster than computing them.
-_REACH, _RESOLUTION = np.float32(12), np.float32(128)
+_REACH, _RESOLUTION = _single(12), _single(128)
 _GRID = (np.arange(2 * _REACH * _RESOLUTION + 1) + 0.5) / _RESOLUTION - _REACH
 _CURVES = np.column_stack([1 / (1 + np.exp(-_GRID)), np.logaddexp(0, -np.abs(_GRID))]).astype("f")
 
@@ -82,7 +84,9 @@ def train_walks(
                 kind = 0
                 if len(bounds) > 2:
                     kind = types[nodes[n_negatives + int(uniform(stream) * n_contexts)]]
-                nodes[slot] = noise_nodes[draw(accept, alias, bounds[kind], bounds[kind + 1], stream)]
+                nodes[slot] = noise_nodes[
+                    draw(accept, alias, bounds[kind], bounds[kind + 1], stream)
+                ]
 
             centre = walks[row, position]
             score(centres, contexts, centre, nodes, n_nodes, slopes)
@@ -95,7 +99,7 @@ def train_walks(
                     usage[centre, aspect] += aspects[0, aspect]
             else:
                 total += pool(slopes, n_negatives, n_nodes)
-            descend(centres, contexts, centre, nodes, n_nodes, slopes, gradient, np.float32(rate))
+            descend(centres, contexts, centre, nodes, n_nodes, slopes, gradient, _single(rate))
             n_pairs += n_contexts
     return total, n_pairs
 
@@ -126,14 +130,14 @@ def _pair_loss(dot: float, is_context: bool, n_contexts: int) -> tuple[float, fl
     clipped = min(signed, _REACH) if signed > -_REACH else -_REACH  # NaN stays in the table too
     cell = int((clipped + _REACH) * _RESOLUTION)
     loss, slope = max(signed, _ZERO) + _CURVES[cell, 1], _CURVES[cell, 0]
-    weight = _ONE if is_context else np.float32(n_contexts)
+    weight = _ONE if is_context else _single(n_contexts)
     return weight * loss, -slope if is_context else weight * slope
 
 
 @inlined
 def pool(scores: np.ndarray, n_negatives: int, n_nodes: int) -> float:
     """Return the loss against each node's mean aspect, and turn the scores into its slopes."""
-    share, total = _ONE / np.float32(scores.shape[1]), _ZERO
+    share, total = _ONE / _single(scores.shape[1]), _ZERO
     for slot in range(n_nodes):
         dot = _ZERO
         for aspect in range(scores.shape[1]):
@@ -161,7 +165,7 @@ def select(
     """
     share, soft, losses = 0, 1, 2
     n_aspects, n_contexts = scores.shape[1], n_nodes - n_negatives
-    sharpness = np.float32(1 / temperature if selector < SOFTMAX else selector == SOFTMAX)
+    sharpness = _single(1 / temperature if selector < SOFTMAX else selector == SOFTMAX)
     best = 0
     for aspect in range(n_aspects):
         fit, total = _ZERO, _ZERO
@@ -182,12 +186,12 @@ def select(
         expected += aspects[soft, aspect] * aspects[losses, aspect]
     for aspect in range(n_aspects):
         probability = aspects[soft, aspect] / normaliser
-        weight = np.float32(aspect == best) if selector == HARD else probability
+        weight = _single(aspect == best) if selector == HARD else probability
         aspects[share, aspect] = weight
         total += weight * aspects[losses, aspect]
         # The selection depends on the contexts' scores too (straight through, if hard).
         regret = aspects[losses, aspect] - expected / normaliser
-        through_selection = probability * regret * sharpness / np.float32(n_contexts)
+        through_selection = probability * regret * sharpness / _single(n_contexts)
         for slot in range(n_nodes):
             scores[slot, aspect] *= weight
             if slot >= n_negatives:
@@ -231,7 +235,7 @@ def separate_aspects(
     total = 0.0
     for node in nodes:
         before = contexts[node].copy()
-        squares = (before * before).sum(axis=1) + np.float32(1e-12)
+        squares = (before * before).sum(axis=1) + _single(1e-12)
         for first in range(n_aspects):
             for second in range(n_aspects):
                 dot = _ZERO
@@ -242,8 +246,10 @@ def separate_aspects(
                     continue
                 total += abs(dot) / norms / 2
                 # The gradient grows as vectors shrink, so a step may at most halve the cosine.
-                step = np.float32(math.copysign(min(rate / norms, 0.5 / n_aspects), dot))
+                step = _single(math.copysign(min(rate / norms, 0.5 / n_aspects), dot))
                 along = dot / squares[first]
                 for k in range(width):
-                    contexts[node, first, k] -= step * (before[second, k] - along * before[first, k])
+                    contexts[node, first, k] -= step * (
+                        before[second, k] - along * before[first, k]
+                    )
     return total

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from skembed._progress import epoch_bar, require_finite, show_epoch
+from skembed._progress import epoch_bar, require_stable, show_epoch
 from skembed.walks._random import new_stream
 from skembed.walks._skipgram import Objective, Tables, separate_aspects, train_walks
 from skembed.walks._walker import Walker, make_noise, random_walks
@@ -29,7 +29,9 @@ class Corpus:
     def __post_init__(self) -> None:
         n_edges = self.walker.degrees_by_type()
         self._starts = [
-            np.flatnonzero((self.walker.types == cycle[0]) & (n_edges[:, cycle[1 % len(cycle)]] > 0))
+            np.flatnonzero(
+                (self.walker.types == cycle[0]) & (n_edges[:, cycle[1 % len(cycle)]] > 0)
+            )
             for cycle in self.cycles
         ]
         self._waiting = [starts[:0] for starts in self._starts]
@@ -72,7 +74,7 @@ class SkipGramTrainer:
                 if tables.contexts.shape[1] > 1:
                     losses["aspect_similarity"] = similarity
                 losses["train_loss"] = skip_gram + self.separation_weight * similarity
-                require_finite(losses, epoch + 1)
+                require_stable(skip_gram, (1 + self.objective.n_negatives) * np.log(2), epoch + 1)
                 show_epoch(bar, losses["train_loss"])
                 history.append({"epoch": epoch + 1} | losses)
         return history
@@ -101,7 +103,9 @@ class SkipGramTrainer:
         rng: np.random.Generator,
     ) -> np.ndarray:
         walks = random_walks(self.corpus.walker, starts, self.corpus.walk_length, rng, cycle)
-        loss, n_pairs = train_walks(tables, self.objective, self._noise, walks, rate, new_stream(rng))
+        loss, n_pairs = train_walks(
+            tables, self.objective, self._noise, walks, rate, new_stream(rng)
+        )
         similarity, nodes = 0.0, starts[:0]
         if tables.contexts.shape[1] > 1:
             nodes = np.unique(walks[:, : len(cycle)]).astype(np.int64)

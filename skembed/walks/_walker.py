@@ -70,7 +70,12 @@ def random_walks(
 @kernel
 def _walk(walker: Walker, walks: np.ndarray, cycle: np.ndarray, stream: np.ndarray) -> None:
     is_biased = walker.return_bias != 1 or walker.outward_bias != 1
-    bounds, neighbours, accept, alias = walker.bounds, walker.neighbours, walker.accept, walker.alias
+    bounds, neighbours, accept, alias = (
+        walker.bounds,
+        walker.neighbours,
+        walker.accept,
+        walker.alias,
+    )
     # All walks advance together, so that their cache misses overlap.
     for step in range(1, walks.shape[1]):
         next_type = cycle[step % len(cycle)]

@@ -6,7 +6,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
-import scipy.sparse as sp
 import torch
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
@@ -17,41 +16,99 @@ from skembed.base._multiplex import MultiplexMixin
 from skembed.base._neural import NeuralEmbedding
 from skembed.base._run import Run
 from skembed.graph import as_graph, context_of
-from skembed.linalg._dense import CHUNK_ROWS, TINY, mean_square
-from skembed.linalg._finishing import share_kept
-from skembed.linalg._propagation import SparseOperator, diffusion_step
+from skembed.linalg._dense import CHUNK_ROWS
 from skembed.linalg._state import State
+from skembed.methods._dmgi._convolution import Convolution
 from skembed.methods._dmgi._model import DMGIModel, Examples, LayerEncoders
 
 _TRAINING_NODES = 16_384
-K = dict(sb=0.5, kq=0.75, t=0.5)
-
-
-class Convolution:
-    """One layer's ``S^order``, rescaled so that a dense layer's short means still count."""
-
-    def __init__(
-        self, links: sp.csr_array, rows: Tensor, self_weight: Any, order: int, state: State
-    ) -> None:
-        def own_share() -> Tensor:
-            step = SparseOperator(diffusion_step(links), state.device)
-            return K["sb"] * order * share_kept(rows, step, 1, state) ** K["kq"]
-
-        if self_weight == "auto":
-            # A fixed weight would vanish among many neighbours, however unlike they are.
-            share = state.tensor("own_share", own_share).item()
-            self_weight = 1 + share * (np.diff(links.indptr) + 1)
-        self._step = SparseOperator(diffusion_step(links, self_weight), state.device)
-        self._order, self._state = order, state
-
-    def __call__(self, rows: Tensor) -> Tensor:
-        for _ in range(self._order):
-            rows = self._step @ rows
-        return rows.mul_(self._state.tensor("scale", lambda: (mean_square(rows) + TINY) ** (-K["t"] / 2)))
 
 
 class DMGI(MultiplexMixin, NeuralEmbedding):
-    """DOC"""
+    """Deep Multiplex Graph Infomax.
+
+    Each layer has a graph convolution that learns to tell true attributes from shuffled
+    ones. The embedding is the consensus of the layers.
+
+    Parameters
+    ----------
+    n_components : int, default=256
+        Width of the output.
+    aggregation : {"mean", "attention"}, default="mean"
+        How the layers' codes are pooled.
+    readout : {"mean", "max"}, default="mean"
+        How a layer's codes are summarised for the discriminator.
+    self_weight : float or "auto", default="auto"
+        Weight of a node's self-loop (w; the paper has 3). "auto" grows with its degree.
+    order : int, default=3
+        Hops of each convolution.
+    consensus_weight : float, default=0.04
+        Weight of pulling the consensus toward the true codes (alpha).
+    corruption_weight : float, default=0.04
+        Weight of pushing it from the codes of shuffled attributes (alpha too).
+    weight_decay : float, default=1e-5
+        Weight of the penalty on the network's weights (beta).
+    semi_supervised : bool, default=False
+        Also learn from ``y``, the labels of the selected nodes. This bypasses the cache.
+    supervised_weight : float, default=0.1
+        Weight of the labels' loss (gamma).
+    rank : int, default=256
+        Width to which the attributes are sketched. The structure gets half of it.
+    edge_focus : float, default=0.45
+        How strongly to stress the attribute directions that neighbours share. 0 is off.
+    smoothing : int, default=0
+        Hops over which the vectors are smoothed. 0 is off.
+    sharpening : float, default=0.0
+        Damp directions whose variance is below this multiple of the mean. 0 is off.
+    denoising : float, default=2.0
+        How strongly to pull each vector toward groups of similar ones. 0 is off.
+    max_epochs : int, default=6
+        An epoch is 10 random batches, whatever the size of the graph. 0 skips training.
+    batch_size : int, default=256
+        Nodes in a batch.
+    learning_rate : float, default=0.004
+        Adam's first rate, which falls to zero along a cosine.
+    tol : float or None, default=1e-4
+        Stop once the training loss has not fallen by this much for ``n_iter_no_change`` epochs.
+    n_iter_no_change : int, default=5
+    inductive : bool, default=False
+        Learn from the subgraph of the selected nodes alone, not from the whole graph.
+    warm_start : bool, default=False
+        Continue from the last fit, in the same space. The graph may have changed.
+    cache : bool, default=True
+        Reuse an equal earlier fit in this process, so that a search trains each setting once.
+    random_state : int, RandomState or None, default=0
+        Only an integer lets fits be cached.
+    device : str, default="cpu"
+        ``"cpu"`` or a CUDA device. The fitted state is on the CPU either way.
+    callbacks : list of skorch callbacks, default=None
+        They are copied for each fit, and bypass the cache.
+    verbose : bool, default=False
+        Show a progress bar.
+
+    Attributes
+    ----------
+    embedding_ : ndarray of shape (n_nodes, n_components)
+        A row for each node of the fitted graph, in the order of ``node_ids_``.
+    attention_ : DataFrame of shape (n_nodes, n_layers)
+        By node id and layer name. It is uniform unless ``aggregation="attention"``.
+    layer_weights_ : Series
+        The mean attention of each layer.
+    history_ : list of dict
+        Each epoch's loss terms. ``loss_curve_`` has the totals, and ``n_iter_`` their number.
+
+    References
+    ----------
+    Park, Kim, Han and Yu, "Unsupervised Attributed Multiplex Network Embedding", AAAI 2020.
+
+    Examples
+    --------
+    >>> from skembed import DMGI
+    >>> from skembed.datasets import make_graph
+    >>> graph, y = make_graph(200)
+    >>> DMGI(n_components=16).fit_transform(graph).shape
+    (200, 16)
+    """
 
     _rules: ClassVar[Mapping[str, Rule]] = {
         **NeuralEmbedding._rules,
@@ -66,8 +123,64 @@ class DMGI(MultiplexMixin, NeuralEmbedding):
         "supervised_weight": WEIGHT,
     }
 
-    def __init__(self, *, n_components=256, aggregation="mean", readout="mean", self_weight="auto", order=3, consensus_weight=0.01, corruption_weight=0.01, weight_decay=1e-5, semi_supervised=False, supervised_weight=0.1, rank=256, edge_focus=0.4, smoothing=0, sharpening=6.0, denoising=2.0, max_epochs=6, batch_size=256, learning_rate=0.0005, tol=1e-4, n_iter_no_change=5, inductive=False, warm_start=False, cache=True, random_state=0, device="cpu", callbacks=None, verbose=False):
-        vars(self).update({k: v for k, v in locals().items() if k != "self"})
+    def __init__(
+        self,
+        *,
+        n_components: int = 256,
+        aggregation: str = "mean",
+        readout: str = "mean",
+        self_weight: float | str = "auto",
+        order: int = 3,
+        consensus_weight: float = 0.04,
+        corruption_weight: float = 0.04,
+        weight_decay: float = 1e-5,
+        semi_supervised: bool = False,
+        supervised_weight: float = 0.1,
+        rank: int = 256,
+        edge_focus: float = 0.45,
+        smoothing: int = 0,
+        sharpening: float = 0.0,
+        denoising: float = 2.0,
+        max_epochs: int = 6,
+        batch_size: int = 256,
+        learning_rate: float = 0.004,
+        tol: float | None = 1e-4,
+        n_iter_no_change: int = 5,
+        inductive: bool = False,
+        warm_start: bool = False,
+        cache: bool = True,
+        random_state: Any = 0,
+        device: Any = "cpu",
+        callbacks: list[Any] | None = None,
+        verbose: int = False,
+    ) -> None:
+        self.n_components = n_components
+        self.aggregation = aggregation
+        self.readout = readout
+        self.self_weight = self_weight
+        self.order = order
+        self.consensus_weight = consensus_weight
+        self.corruption_weight = corruption_weight
+        self.weight_decay = weight_decay
+        self.semi_supervised = semi_supervised
+        self.supervised_weight = supervised_weight
+        self.rank = rank
+        self.edge_focus = edge_focus
+        self.smoothing = smoothing
+        self.sharpening = sharpening
+        self.denoising = denoising
+        self.max_epochs = max_epochs
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.tol = tol
+        self.n_iter_no_change = n_iter_no_change
+        self.inductive = inductive
+        self.warm_start = warm_start
+        self.cache = cache
+        self.random_state = random_state
+        self.device = device
+        self.callbacks = callbacks
+        self.verbose = verbose
 
     @property
     def attention_(self) -> pd.DataFrame:

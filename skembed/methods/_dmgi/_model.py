@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, one_hot, softplus
 
@@ -11,7 +10,10 @@ from skembed.linalg._state import State
 from skembed.nn._layers import random_rotation
 from skembed.nn._trainer import Model
 
-K = dict(b0=1.0, ds=1.0, zs=10.0, cs=1.0)
+# With the encoders fixed, the best Z is this multiple (alpha / beta) of H - E[H~].
+_CONSENSUS_GAIN = 10
+# Most units start active, so that a short run does not spend itself reviving them.
+_FIRST_BIAS = 0.8
 
 
 class LayerEncoders(nn.Module):
@@ -22,7 +24,7 @@ class LayerEncoders(nn.Module):
         # All layers start alike, or their codes would have no common space to agree in.
         start = random_rotation(n_inputs, width, state)
         self.weights = nn.Parameter(start.repeat(len(prior), 1, 1))
-        self.biases = nn.Parameter(start.new_full((len(prior), 1, width), K["b0"]))
+        self.biases = nn.Parameter(start.new_full((len(prior), 1, width), _FIRST_BIAS))
         self.queries = nn.Parameter(start.new_zeros(len(prior), width, 1))
         self.log_prior = prior.log()[:, None, None]
         self.gain = max(n_inputs, width) ** 0.5 / 2  # unit rows have small entries
@@ -73,13 +75,13 @@ class DMGIModel(Model):
         true = self.encoders(self.examples.true[:, nodes])
         shuffled = self.encoders(self.examples.shuffled[:, nodes])
         summaries = (true.mean(dim=1) if self.readout == "mean" else true.amax(dim=1)).sigmoid()
-        directions = (summaries @ self.discriminator.T)[:, :, None] / len(self.discriminator) ** K["ds"]
+        directions = (summaries @ self.discriminator.T)[:, :, None] / len(self.discriminator) ** 0.5
         errors = softplus(-(true @ directions + self.threshold))
         errors = errors + softplus(shuffled @ directions + self.threshold)
 
         pooled, pooled_shuffled = self.pool(true), self.pool(shuffled)
         baseline = pooled_shuffled.mean(dim=0)
-        consensus = K["zs"] * (pooled - baseline).detach()
+        consensus = _CONSENSUS_GAIN * (pooled - baseline).detach()
         terms = {
             "infomax": errors.mean(dim=(1, 2)).sum(),
             "consensus": (consensus - pooled).square().mean(),
@@ -112,4 +114,4 @@ class DMGIModel(Model):
         codes, labels = self._labelled_codes(self.n_nodes)
         members = one_hot(labels).float()
         means = (codes - codes.mean(dim=0)).T @ members / members.sum(dim=0).clamp_min(1)
-        return K["cs"] * means / means.square().sum(dim=0).mean().clamp_min(1e-6)
+        return means / means.square().sum(dim=0).mean().clamp_min(1e-6)

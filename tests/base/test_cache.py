@@ -1,0 +1,82 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import skembed
+from skembed import Graph
+from skembed.base._cache import FITS, FitCache
+from tests.helpers import quick
+
+
+def misses(cache, keys, size=1):
+    computed = []
+    for key in keys:
+        cache.get(key, lambda key=key: computed.append(key), lambda value: size)
+    return computed
+
+
+def test_a_cycle_one_entry_too_long_still_mostly_hits():
+    assert len(misses(FitCache(3), "abcd" * 10)) == 4 + 9
+
+
+def test_a_new_cycle_displaces_a_stale_one():
+    cache = FitCache(2)
+    misses(cache, "abab")
+    assert misses(cache, "xy" * 5) == ["x", "y"]
+
+
+def test_an_oversized_entry_evicts_nothing():
+    cache = FitCache(2)
+    misses(cache, "a")
+    assert misses(cache, "bb", size=3) == ["b", "b"]
+    assert misses(cache, "a") == []
+
+
+def test_only_finished_fits_are_stored():
+    cache = FitCache(2)
+    with pytest.raises(ZeroDivisionError):
+        cache.get("a", lambda: 1 / 0, len)
+    assert misses(cache, "a") == ["a"]
+
+
+def test_entries_are_copied_in_and_out(planted):
+    expected = quick("DANE", cache=False).fit_transform(planted[0])
+    for _ in range(3):
+        fitted = quick("DANE").fit(planted[0])
+        assert_array_equal(fitted.embedding_, expected)
+        fitted.embedding_[:] = 0
+
+
+def test_the_key_is_the_content_of_the_graph(planted, trainings):
+    edges, attributes = planted[0].adjacency, planted[0].attributes.toarray()
+    for graph in planted[0], Graph(edges.toarray(), attributes):
+        quick("DiffusionEmbedding").fit(graph)
+    assert len(trainings) == 1
+    attributes[77, 5] += 1
+    for graph in Graph(edges, attributes), Graph(edges * 2, attributes):
+        quick("DiffusionEmbedding").fit(graph)
+    assert len(trainings) == 3
+
+
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        {"cache": False},
+        {"random_state": None},
+        {"random_state": np.random.RandomState(0)},
+        {"inductive": True},
+        {"semi_supervised": True},
+    ],
+)
+def test_bypass(planted, trainings, parameters):
+    for _ in range(2):
+        quick("DMGI", **parameters).fit(*planted)
+    assert len(trainings) == 2
+
+
+def test_the_size_can_be_set(planted, trainings, monkeypatch):
+    monkeypatch.setattr(FITS, "max_bytes", FITS.max_bytes)
+    quick("DiffusionEmbedding").fit(planted[0])
+    skembed.set_cache_size(0)
+    quick("DiffusionEmbedding").fit(planted[0])
+    assert len(trainings) == 2

@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+
+from skembed import DiffusionEmbedding, Graph
+from skembed.datasets import make_graph
+from skembed.evaluation import (
+    classification_scores,
+    clustering_scores,
+    compare,
+    link_scores,
+    most_similar,
+    similarity_score,
+)
+from skembed.link_prediction import split_edges
+from tests.helpers import quick, real_graph, yardstick
+
+ANGLES = np.array([0, 0.1, 0.3, 3, 3.1, 3.3])
+POINTS = np.column_stack([np.cos(ANGLES), np.sin(ANGLES)])
+
+
+def test_clustering_accuracy_takes_the_best_matching():
+    assert clustering_scores(POINTS, list("bbbaaa")) == {"accuracy": 1, "nmi": 1}
+    assert clustering_scores(POINTS, list("bbaaaa"))["accuracy"] == pytest.approx(5 / 6)
+
+
+def test_similarity_leaves_out_the_node_itself():
+    assert similarity_score(POINTS, list("aabccd"), k=1) == pytest.approx(4 / 6)
+    assert similarity_score(np.ones((6, 2)), range(6), k=2) == 0
+
+
+def test_the_protocols_agree_with_an_independent_implementation():
+    graph, data = real_graph("cora")
+    vectors = DiffusionEmbedding(n_components=32).fit_transform(graph)
+    f1 = classification_scores(vectors, data.labels, train_sizes=[0.1]).micro_f1[0.1]
+    assert f1 == pytest.approx(yardstick().micro_f1(vectors, data.labels), abs=0.01)
+    assert clustering_scores(vectors, data.labels)["nmi"] == pytest.approx(
+        yardstick().nmi(vectors, data.labels)
+    )
+
+
+def test_link_scores_come_with_the_degree_baseline():
+    scores = link_scores(
+        quick("Asp2Vec"), *split_edges(make_graph(600, homophily=0.95, n_classes=8)[0])
+    )
+    assert min(scores["auc"], scores["average_precision"]) > scores["degree_auc"] + 0.1
+
+
+def test_compare_times_real_fits_beside_the_attributes(trainings):
+    graph, y = make_graph(400)
+    table = compare(
+        {"first": DiffusionEmbedding(), "second": DiffusionEmbedding()}, graph[:300], y[:300]
+    )
+    assert table.index.tolist() == ["first", "second", "attributes only"]
+    assert table.micro_f1["first"] > table.micro_f1["attributes only"] + 0.1
+    assert list(table) == [
+        "micro_f1",
+        "macro_f1",
+        "clustering_accuracy",
+        "nmi",
+        "sim@5",
+        "fit_seconds",
+    ]
+    assert len(trainings) == 3
+
+
+def test_most_similar_by_id():
+    result = most_similar(POINTS, Graph(node_ids=list("abcdef")), ["c", "d"], k=2)
+    assert result[["source", "target"]].sum(axis=1).tolist() == ["cb", "ca", "de", "df"]
+    assert result.score[0] == pytest.approx(np.cos(0.2))

@@ -1,0 +1,177 @@
+import bz2
+import contextlib
+import gzip
+import lzma
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+
+from skembed.io import read_graph
+from tests.helpers import raw_file
+
+EDGES = "source,target,weight\n007,7,1.5\nNA,Port Vale,2\n7,NA,3\n"
+EXPECTED = {("007", "7"): 1.5, ("NA", "Port Vale"): 2, ("7", "NA"): 3}
+NODES = """id,age,city,paid,zip
+NA,31,Oslo,true,0150
+7,,NA,FALSE,0150
+007,n/a,Oslo,,5003
+Port Vale,4.5,,true,5003
+"""
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(text, name="edges.csv"):
+        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+        return tmp_path / name
+
+    return write
+
+
+def edges_of(graph):
+    entries, ids = graph.adjacency.tocoo(), graph.node_ids.tolist()
+    return {
+        (ids[i], ids[j]): w for i, j, w in zip(entries.row, entries.col, entries.data, strict=True)
+    }
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        EDGES,
+        "\ufeff" + EDGES.replace("\n", "\r\n"),
+        EDGES.replace(",", ";"),
+        EDGES.replace(",", ";").replace("1.5", "1,5"),
+        EDGES.replace(",", "\t"),
+        EDGES.replace(",", " , "),
+        EDGES.replace("Port Vale", '"Port Vale"').replace(",", "  "),
+        "# a, b; c\n\n" + EDGES.replace("\n", "\n\n#note\n") + ",,\n",
+        EDGES.replace("1.5", "1.5 # checked"),
+        EDGES.replace("\n", ",\n"),
+        EDGES.replace("source,target,weight", "From,To,Weight"),
+    ],
+)
+def test_the_form_of_a_file_changes_nothing(write, text):
+    assert edges_of(read_graph(write(text), weight="weight")) == EXPECTED
+
+
+def test_compressed_and_parquet_files(write, tmp_path):
+    for suffix, module in {"gz": gzip, "bz2": bz2, "xz": lzma}.items():
+        write(module.compress(EDGES.encode()), f"edges.{suffix}")
+    with zipfile.ZipFile(tmp_path / "edges.zip", "w") as archive:
+        archive.writestr("edges.csv", EDGES)
+    pd.DataFrame(
+        [(*ends, w) for ends, w in EXPECTED.items()], columns=["source", "target", "weight"]
+    ).to_parquet(tmp_path / "edges.parquet")
+    assert [edges_of(read_graph(path, weight="weight")) for path in tmp_path.iterdir()] == [
+        EXPECTED
+    ] * 5
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "expected"),
+    [
+        ("1 2\n2 30\n", {}, {(1, 2), (2, 30)}),
+        ("user friend\n1 2\n", {}, {(1, 2)}),
+        ("ann,bob\nbob,cy\n", {}, {("ann", "bob"), ("bob", "cy")}),
+        ("ann,bob\ncy,di\n", {"header": False}, {("ann", "bob"), ("cy", "di")}),
+        ("who,whom\ncy,di\n", {"header": True}, {("cy", "di")}),
+        ("who,whom\ncy,di\n", {"source": "whom", "target": "who"}, {("di", "cy")}),
+        (",a,b\n0,5,6\n", {}, {(5, 6)}),
+        ("9 1 2\n9 2 3\n", {"source": 1, "target": 2}, {(1, 2), (2, 3)}),
+        ("#a,#b\n#b,#c\n", {"comment": None}, {("#a", "#b"), ("#b", "#c")}),
+        ("a,b;c\nc;a,b\n", {"sep": ";"}, {("a,b", "c"), ("c", "a,b")}),
+    ],
+)
+def test_headers_and_columns(write, text, options, expected):
+    assert set(edges_of(read_graph(write(text), **options))) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("ann,bob\ncy,di\n", "header=True or header=False"),
+        ("1 2 5\n2 3 5\n", "source= and target="),
+        ("a,b;c\nc;a,b\n", "sep="),
+        ("a,#b\n#b,a\n", "comment=None"),
+        ("1,2\n3,4,5\n", "line 2"),
+        ("1,2\n3,4\n5\n", "empty in row 2"),
+        ("source,target\n1,2\nsource,target\n", "comes again"),
+        ("", "no rows"),
+        ("source,target\né,a\n".encode("latin-1"), "encoding="),
+    ],
+)
+def test_an_unclear_file_names_the_cause(write, text, message):
+    with pytest.raises(ValueError, match=message):
+        read_graph(write(text))
+
+
+def test_node_columns(write):
+    graph = read_graph(
+        write(EDGES), write(NODES, "nodes.csv"), attributes=["age", "city", "paid", "zip"]
+    )
+    assert graph.node_ids.tolist() == ["NA", "7", "007", "Port Vale"]
+    assert graph.attribute_names == ["age", "city=NA", "city=Oslo", "paid", "zip=0150", "zip=5003"]
+    assert_array_equal(
+        graph.attributes.toarray()[:, [0, 3]].T, [[31, np.nan, np.nan, 4.5], [1, 0, np.nan, 1]]
+    )
+
+
+@pytest.mark.parametrize("value", ['"1,200"', "$5", "12 kg", "01/02/2024"])
+def test_a_number_in_disguise_is_not_taken_for_a_category(write, value):
+    files = write("1,2\n2,3\n"), write(f"id,size\n1,10\n2,{value}\n3,30\n", "nodes.csv")
+    with pytest.raises(ValueError, match=r"'size' holds.*categorical="):
+        read_graph(*files, attributes=["size"])
+    assert read_graph(*files, attributes=["size"], categorical=["size"]).shape == (3, 3)
+
+
+def test_parquet_ids_meet_text_ids(write, tmp_path):
+    pd.DataFrame({"id": [2, 1], "x": [5, 6]}).to_parquet(tmp_path / "nodes.parquet")
+    graph = read_graph(write("1 2\n2 1\n"), tmp_path / "nodes.parquet", attributes=["x"])
+    assert graph.select([1]).attributes.sum() == 6
+
+
+def test_a_file_too_large_for_memory_is_refused(write, monkeypatch):
+    monkeypatch.setattr("skembed.io._delimited.total_memory", lambda: 10**6)
+    with pytest.raises(ValueError, match="fit in memory"):
+        read_graph(write(gzip.compress(b"1 2\n" * 10**6), "edges.gz"))
+
+
+PIECES = st.sampled_from(
+    [b"1", b"a", b"id", b",", b";", b" ", b"\t", b"\n", b"\n", b"#", b'"', b"\xff", b"\0"]
+)
+
+
+@settings(max_examples=300)
+@given(content=st.lists(PIECES, max_size=20).map(b"".join), as_nodes=st.booleans())
+def test_any_bytes_give_a_graph_or_a_value_error(tmp_path_factory, content, as_nodes):
+    folder = tmp_path_factory.getbasetemp()
+    (folder / "fuzz").write_bytes(content)
+    (folder / "loop").write_text("1 1\n")
+    with contextlib.suppress(ValueError):
+        assert len(read_graph(*([folder / "loop"] * as_nodes), folder / "fuzz"))
+
+
+@pytest.mark.parametrize(
+    ("name", "n_nodes", "n_edges"),
+    [
+        ("cora.cites", 2708, 5429),
+        ("as20graph.txt", 6474, 26467),
+        ("pubmed.edgelist", 19717, 44338),
+        ("chameleon_edges.csv", 2277, 36101),
+    ],
+)
+def test_published_edge_lists(name, n_nodes, n_edges):
+    graph = read_graph(raw_file(name))
+    assert (len(graph), graph.adjacency.sum()) == (n_nodes, n_edges)
+
+
+def test_a_published_multiplex_graph():
+    files = raw_file("CS-Aarhus_multiplex.edges"), raw_file("CS-Aarhus_nodes.txt")
+    graph = read_graph(*files, layer=0, weight=3)
+    assert (len(graph), list(graph.layers)) == (61, [1, 2, 3, 4, 5])

@@ -1,0 +1,53 @@
+import numpy as np
+import scipy.sparse as sp
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from numpy.testing import assert_allclose
+
+from skembed.graph import as_csr
+from skembed.linalg._propagation import SparseOperator
+from skembed.linalg._scaling import AttributeScaler
+from skembed.linalg._sketches import sketch_attributes
+from tests.helpers import new_state, quick
+
+
+@given(arrays("f", (6, 6), elements=st.sampled_from([0, 0, 0.5, 1])), st.integers(1, 4))
+def test_hop_mean_is_the_mean_of_the_powers(matrix, n_hops):
+    expected = np.mean([np.linalg.matrix_power(matrix, k + 1) for k in range(n_hops)], axis=0)
+    operator = SparseOperator(sp.csr_array(matrix), torch.device("cpu"))
+    assert_allclose(operator.hop_mean(torch.eye(6), n_hops), expected, rtol=1e-5)
+
+
+def test_the_scaler_sorts_columns_by_kind():
+    rng = np.random.default_rng(0)
+    columns = [
+        rng.normal(1e4, 5, 200),
+        np.ones(200),
+        rng.poisson(0.2, 200),
+        np.zeros(200),
+        rng.random(200) < 0.8,
+    ]
+    attributes = as_csr(np.column_stack(columns), "attributes")
+    scaler = AttributeScaler(attributes, new_state())
+    assert scaler.columns.tolist() == [2, 4, 0]
+    spreads = scaler(attributes).toarray().std(axis=0)
+    assert spreads.max() < 5 * spreads.min()
+
+
+def test_the_sketch_keeps_nearly_as_much_as_the_exact_svd():
+    attributes = as_csr(sp.random_array((300, 200), density=0.05, random_state=0), "attributes")
+    scaler = AttributeScaler(attributes, new_state())
+    basis = sketch_attributes(attributes, scaler, 20, new_state()).basis.numpy()
+    scaled = scaler(attributes).toarray()
+    assert_allclose(basis.T @ basis, np.eye(20), atol=1e-5)
+    assert np.linalg.norm(scaled @ basis) > 0.95 * np.linalg.norm(np.linalg.svd(scaled)[1][:20])
+
+
+def test_chunks_change_nothing(planted, monkeypatch):
+    whole = quick("DiffusionEmbedding", cache=False).fit_transform(planted[0])
+    monkeypatch.setattr("skembed.linalg._dense.CHUNK_ROWS", 17)
+    assert_allclose(
+        quick("DiffusionEmbedding", cache=False).fit_transform(planted[0]), whole, atol=1e-3
+    )

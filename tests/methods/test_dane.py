@@ -1,0 +1,78 @@
+import numpy as np
+import pytest
+import torch
+from numpy.testing import assert_allclose, assert_array_equal
+
+from skembed import DANE
+from skembed.datasets import make_graph
+from tests.helpers import accuracy, quick, trained_model
+from tests.methods.formulas import (
+    NODES,
+    TINY,
+    A,
+    N,
+    array,
+    sig,
+    standardised,
+    tanh_network,
+    unit,
+    values,
+)
+
+CANDIDATES = (A == 0) & ~np.eye(N, dtype=bool)
+
+
+@pytest.mark.parametrize("negatives", ["most_negative", "all"])
+def test_losses_match_the_dense_formulas(negatives):
+    model = trained_model(quick("DANE", activation="tanh", order=3, negatives=negatives), TINY)
+    T = A / A.sum(axis=1, keepdims=True)
+    M, X = standardised(unit(T + T @ T + T @ T @ T)), array(model.inputs[1])
+    structure, attribute = model.coders
+    U, V = tanh_network(structure.encode, M), tanh_network(attribute.encode, X)
+    u, v = 1.5 * unit(U), 1.5 * unit(V)
+    Q = u @ v.T
+    chosen = [Q[i, CANDIDATES[i]] for i in NODES]
+    if negatives == "most_negative":
+        chosen = [scores.min() for scores in chosen]
+    expected = {
+        "high_order": np.sum((tanh_network(structure.decode, U) - M) ** 2) / N,
+        "attribute": np.sum((tanh_network(attribute.decode, V) - X) ** 2) / N,
+        "first_order": sum(
+            -np.log(sig(S[A > 0])).mean() - np.log(1 - sig(S[CANDIDATES])).mean()
+            for S in (u @ u.T, v @ v.T)
+        ),
+        "agreement": -np.mean(
+            [np.log(sig(Q[i, i])) + np.log(1 - sig(chosen[i])).mean() for i in NODES]
+        ),
+    }
+    assert values(model(NODES)) == pytest.approx(expected, rel=1e-3)
+
+
+@pytest.mark.parametrize(("negatives", "sharpness"), [("importance", 1), ("random", 0)])
+def test_negatives_are_drawn_as_the_paper_says(negatives, sharpness):
+    model = trained_model(quick("DANE", negatives=negatives), TINY)
+    scores, allowed = torch.tensor([2.0, -1, 0, -5]), torch.tensor([True, True, True, False])
+    drawn = model.choose_negatives(scores.repeat(20_000, 1), allowed.repeat(20_000, 1))
+    odds = np.exp(-sharpness * array(scores)) * array(allowed)
+    assert_allclose(np.bincount(drawn.ravel(), minlength=4) / 20_000, odds / odds.sum(), atol=0.01)
+
+
+def test_sketches_and_batches_stay_close_to_the_exact_path():
+    graph, y = make_graph(200, homophily=0.8, attribute_signal=0.4)
+    exact = DANE(n_components=32, rank=400, batch_size=200).fit_transform(graph)
+    approximate = DANE(n_components=32, rank=64, batch_size=64).fit_transform(graph)
+    assert (
+        np.corrcoef((exact @ exact.T).ravel(), (approximate @ approximate.T).ravel())[0, 1] > 0.85
+    )
+    assert accuracy(approximate, y) > accuracy(exact, y) - 0.02
+
+
+def test_each_branch_has_its_vectors_and_layers(planted):
+    fitted = quick("DANE", structure_hidden_layers=(12, 10), attribute_hidden_layers=()).fit(
+        planted[0]
+    )
+    halves = fitted.structure_embedding_, fitted.attribute_embedding_
+    assert_array_equal(np.hstack(halves), fitted.embedding_)
+    assert all(accuracy(half, planted[1]) > 0.8 for half in halves)
+    shapes = [w.shape for name, w in fitted.state_.items() if "encode" in name and w.ndim == 2]
+    assert shapes == [(16, 12), (12, 10), (10, 8), (12, 8)]

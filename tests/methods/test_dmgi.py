@@ -1,0 +1,117 @@
+import numpy as np
+import pytest
+import torch
+from numpy.testing import assert_allclose
+from sklearn.model_selection import cross_val_score
+
+from skembed import DMGI, Graph
+from skembed.datasets import make_graph
+from skembed.graph import links
+from skembed.methods._dmgi._convolution import Convolution
+from tests.helpers import (
+    accuracy,
+    assert_same_state,
+    new_state,
+    quick,
+    trained_model,
+    with_classifier,
+)
+from tests.methods.formulas import NODES, TINY, A, N, X, array, sig, unit, values
+
+LAYERS = Graph(None, X, {"a": A, "b": np.eye(N, k=3)})
+
+
+@pytest.fixture(scope="module")
+def multiplex():
+    return make_graph(600, homophily={"good": 0.8, "random": 0.0, "fair": 0.5})
+
+
+def softmax(scores, axis):
+    return np.exp(scores) / np.exp(scores).sum(axis=axis, keepdims=True)
+
+
+def test_the_convolution_is_the_papers_up_to_scale():
+    rows = torch.tensor(X).float()
+    result = array(Convolution(links(TINY.adjacency), rows, 3, 1, new_state())(rows))
+    closed = A + 3 * np.eye(N)
+    S = closed / np.sqrt(np.outer(closed.sum(axis=1), closed.sum(axis=1)))
+    assert_allclose(unit(result.reshape(1, -1)), unit((S @ X).reshape(1, -1)), atol=1e-6)
+
+
+@pytest.mark.parametrize("aggregation", ["mean", "attention"])
+@pytest.mark.parametrize("readout", ["mean", "max"])
+def test_losses_match_the_dense_formulas(aggregation, readout):
+    y = NODES % 3
+    estimator = quick("DMGI", aggregation=aggregation, readout=readout, semi_supervised=True)
+    model = trained_model(estimator, LAYERS[2:], y[2:])
+    encoders, B = model.encoders, array(model.discriminator)
+    W, q = array(encoders.weights), array(encoders.queries)
+    H_r, fake_r = (
+        np.maximum(encoders.gain * array(rows) @ W + array(encoders.biases), 0)
+        for rows in (model.examples.true, model.examples.shuffled)
+    )
+    infomax = 0
+    for h, fake in zip(H_r, fake_r, strict=True):
+        Bs, bias = B @ sig(getattr(h, readout)(axis=0)) / 16, model.threshold.item()
+        infomax -= np.mean(np.log(sig(h @ Bs + bias)) + np.log(1 - sig(fake @ Bs + bias)))
+    H, fake = (
+        np.sum(softmax(h @ q / 4 + array(encoders.log_prior), 0) * h, axis=0)
+        if aggregation == "attention"
+        else h.mean(axis=0)
+        for h in (H_r, fake_r)
+    )
+    Z = 10 * (H - fake.mean(axis=0))
+    probabilities = softmax(Z / 10 @ array(model.classifier), 1)
+    expected = {
+        "infomax": infomax,
+        "consensus": np.mean((Z - H) ** 2),
+        "corruption": -np.mean((Z - fake) ** 2),
+        "penalty": np.sum(W**2) + np.sum(B**2),
+        "supervised": -np.log(probabilities[NODES, y][2:]).mean(),
+    }
+    assert values(model(NODES)) == pytest.approx(expected, rel=1e-3)
+
+
+def test_attention_ranks_the_layers(multiplex):
+    graph, y = multiplex
+    fitted = DMGI(n_components=32, aggregation="attention").fit(graph)
+    assert fitted.layer_weights_.sort_values().index.tolist() == ["random", "fair", "good"]
+    assert_allclose(fitted.attention_.sum(axis=1), np.ones(600), rtol=1e-5)
+    assert fitted.attention_["good"].std() > 0
+    scores = {name: accuracy(codes, y) for name, codes in fitted.transform_layers(graph).items()}
+    assert scores["good"] > scores["random"] + 0.1
+
+
+def test_training_on_a_sample_stays_close_to_the_exact_path(multiplex, monkeypatch):
+    exact = DMGI(n_components=32, batch_size=600).fit_transform(multiplex[0])
+    monkeypatch.setattr("skembed.methods._dmgi._estimator._TRAINING_NODES", 300)
+    sampled = DMGI(n_components=32, batch_size=100).fit_transform(multiplex[0])
+    assert np.corrcoef((exact @ exact.T).ravel(), (sampled @ sampled.T).ravel())[0, 1] > 0.9
+
+
+def test_labels_are_used_on_request_and_do_not_leak(multiplex):
+    graph, y = multiplex
+    shuffled = np.random.default_rng(0).permutation(y)
+    estimator = quick("DMGI", semi_supervised=True, supervised_weight=10, max_epochs=3)
+    assert cross_val_score(with_classifier(estimator), graph, shuffled).mean() < 0.25 + 0.05
+    assert not np.allclose(
+        estimator.fit_transform(graph, y), estimator.fit_transform(graph, shuffled)
+    )
+
+
+def test_labels_follow_the_view_in_an_inductive_fit(multiplex):
+    graph, y = multiplex
+    rows, names = np.arange(599, 300, -2), np.array(list("abcd"))
+    assert_same_state(
+        quick("DMGI", semi_supervised=True, inductive=True).fit(graph[rows], names[y[rows]]),
+        quick("DMGI", semi_supervised=True).fit(graph[rows].subgraph(), y[rows]),
+    )
+
+
+@pytest.mark.parametrize(
+    ("y", "message"),
+    [(None, "requires y"), ([0, 1], "2 labels for 8"), ([0] * 7 + [None], "label of node 7")],
+)
+def test_bad_labels(y, message):
+    with pytest.raises(ValueError, match=message):
+        DMGI(semi_supervised=True).fit(TINY, y)
