@@ -14,9 +14,9 @@ def show_epoch(bar: Any, loss: float) -> None:
     bar.update()
 
 
-def require_stable(loss: float, first_loss: float, epoch: int) -> None:
-    """Raise if the loss is NaN, or has grown a thousandfold."""
-    if not abs(loss) < 1000 * (abs(first_loss) + 1):
+def require_stable(loss: float, first_loss: float, epoch: int, *, growth: float) -> None:
+    """Raise if the loss is NaN, or has grown in size by the given factor."""
+    if not abs(loss) < growth * (abs(first_loss) + 1):
         raise FloatingPointError(
             f"Training diverged in epoch {epoch}: the loss went from {first_loss:.3g} to "
             f"{loss:.3g}. Lower learning_rate."

@@ -12,7 +12,7 @@ from skembed.base._estimator import WIDTH, BaseEmbedding
 from skembed.base._run import Run
 from skembed.graph import Context
 from skembed.linalg._finishing import denoise_, sharpen_, smooth_, to_output_length_, widen
-from skembed.linalg._propagation import SparseOperator, diffusion_step
+from skembed.linalg._propagation import diffusion_step
 from skembed.linalg._scaling import AttributeScaler
 from skembed.linalg._sketches import (
     Sketch,
@@ -51,30 +51,38 @@ class AttributedEmbedding(BaseEmbedding):
         rank = min(self.rank, context.n_nodes, n_columns or self.rank)
         return super()._sizes(context) | {"rank": (2.0 * context.n_nodes + 4.0 * n_columns) * rank}
 
+    @property
+    def _structure_rank(self) -> int:
+        return max(self.rank // 2, 1)
+
     def _scaler(self, run: Run) -> AttributeScaler:
         return AttributeScaler(run.context.attributes, run.state.scope("scaler"))
 
-    def _structure(self, run: Run, order: int, rank: int | None = None) -> Sketch:
+    def _structure(self, run: Run, order: int) -> Sketch:
         """Return the sketch of each node's proximity to all others."""
-        rank = rank or max(self.rank // 2, 1)
-        return sketch_structure(run.links, order, rank, run.state.scope("structure"))
+        return sketch_structure(
+            run.links, order, self._structure_rank, run.state.scope("structure")
+        )
 
     def _attributes(self, run: Run) -> Sketch:
         """Return the sketch of the attributes or, if none varies, of the structure."""
         scaler = self._scaler(run)
         if not len(scaler.columns):
-            return self._structure(run, _FALLBACK_ORDER)
+            state = run.state.scope("no_attributes")
+            return sketch_structure(run.links, _FALLBACK_ORDER, self._structure_rank, state)
         state = run.state.scope("attributes")
         sketch = sketch_attributes(run.context.attributes, scaler, self.rank, state)
         stress_shared_(sketch.rows, run.links, self.edge_focus, state.scope("focus"))
         return sketch
 
     def _smooth(self, run: Run, codes: Tensor, step: sp.csr_array | None = None) -> Tensor:
-        """Centre the codes and smooth them over the graph, in place."""
+        """Return the wanted nodes' codes, centred and smoothed over the graph, in place."""
         standardise_(codes, run.state.scope("codes"))
         if self.smoothing:
             step = diffusion_step(run.links) if step is None else step
-            smooth_(codes, SparseOperator(step, run.state.device), self.smoothing, run.state)
+            codes = smooth_(codes, step, self.smoothing, run.wanted, run.state)
+        else:
+            codes = codes[run.wanted]
         return standardise_(codes, run.state.scope("smoothed"))
 
     def _polish(self, run: Run, rows: Tensor) -> Tensor:

@@ -71,7 +71,7 @@ class BaseEmbedding(TransformerMixin, BaseEstimator, ABC):
 
     @abstractmethod
     def _embed(self, run: Run) -> torch.Tensor:
-        """Return a row for every node, learning whatever ``run.state`` lacks."""
+        """Return a row for each of ``run.wanted``, learning whatever ``run.state`` lacks."""
 
     def _sizes(self, context: Context) -> dict[str, float]:
         """Return about how many floats a fit holds, by the parameter that sets the number."""
@@ -145,8 +145,8 @@ class BaseEmbedding(TransformerMixin, BaseEstimator, ABC):
         vectors = self.embedding_[rows]
         if (rows < 0).any():
             with self._transforming(context) as (fitted, run):
-                embedded = fitted._embed(run)
-                vectors[rows < 0] = embedded[nodes[rows < 0]].numpy(force=True)
+                run.wanted = nodes[rows < 0]
+                vectors[rows < 0] = fitted._embed(run).numpy(force=True)
         return vectors
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:

@@ -13,13 +13,14 @@ from skembed.linalg._state import State
 
 @dataclass
 class Run:
-    """What a method needs in order to embed every node of a graph.
+    """What a method needs in order to embed a graph.
 
     Attributes
     ----------
     mode : "fit" learns from scratch, "resume" trains on from ``state``, and
         "transform" learns nothing.
     known : each node's row in the earlier fit, or -1; None in a first fit.
+    wanted : the nodes whose vectors are asked for; in a fit, all.
     labelled, labels : the nodes whose labels the method asked for, and their classes.
     history : the method appends a dict of losses for each epoch.
     """
@@ -28,6 +29,7 @@ class Run:
     state: State
     mode: Literal["fit", "resume", "transform"]
     known: np.ndarray | None = None
+    wanted: np.ndarray | slice = field(default_factory=lambda: slice(None))
     labelled: np.ndarray | None = None
     labels: np.ndarray | None = None
     history: list[dict[str, Any]] = field(default_factory=list)

@@ -12,6 +12,7 @@ from skembed.base._attributed import HOPS
 from skembed.base._neural import ACTIVATION, HIDDEN_LAYERS, NeuralEmbedding
 from skembed.base._run import Run
 from skembed.linalg._dense import by_chunks, unit_rows_
+from skembed.linalg._sketches import Sketch, fill_empty_rows_
 
 
 class TwoViewEmbedding(NeuralEmbedding):
@@ -19,6 +20,7 @@ class TwoViewEmbedding(NeuralEmbedding):
 
     structure_hidden_layers: Sequence[int]
     attribute_hidden_layers: Sequence[int]
+    order: int
     structure_weight: float
 
     _rules: ClassVar[Mapping[str, Rule]] = {
@@ -39,6 +41,13 @@ class TwoViewEmbedding(NeuralEmbedding):
     def attribute_embedding_(self) -> np.ndarray:
         """The attributes' half of ``embedding_``."""
         return self.embedding_[:, self.embedding_.shape[1] // 2 :]
+
+    def _views(self, run: Run) -> tuple[Sketch, Sketch]:
+        """Return both sketches. A node that lacks one view gets it predicted from the other."""
+        structure, attributes = self._structure(run, self.order), self._attributes(run)
+        fill_empty_rows_(structure.rows, attributes.rows, run.state.scope("structure"))
+        fill_empty_rows_(attributes.rows, structure.rows, run.state.scope("attributes"))
+        return structure, attributes
 
     def _widths(self, structure: Tensor, attributes: Tensor) -> list[list[int]]:
         """Return the layer widths of each view's encoder."""

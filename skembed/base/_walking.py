@@ -15,7 +15,7 @@ from skembed.base._estimator import BaseEmbedding
 from skembed.base._run import Run
 from skembed.linalg._dense import unit_rows_
 from skembed.linalg._finishing import OUTPUT_LENGTH, smooth_, to_output_length_
-from skembed.linalg._propagation import SparseOperator, diffusion_step
+from skembed.linalg._propagation import diffusion_step
 from skembed.linalg._sketches import standardise_
 from skembed.walks._skipgram import Objective, Tables
 from skembed.walks._training import Corpus, SkipGramTrainer
@@ -74,12 +74,13 @@ class WalkEmbedding(BaseEmbedding):
         rows[degrees == 0] = 0  # nothing was learned about an isolated node
         standardise_(rows, state.scope("codes"))
         if self.smoothing:
-            step = SparseOperator(diffusion_step(run.links), state.device)
-            smooth_(rows, step, self.smoothing, state)
+            rows = smooth_(rows, diffusion_step(run.links), self.smoothing, run.wanted, state)
+        else:
+            rows = rows[run.wanted]
         to_output_length_(unit_rows_(rows), state)
         if self._width == self.n_components:
             return rows
-        popularity = np.log1p(degrees, dtype=np.float32)[:, None] + _POPULARITY_BASE
+        popularity = np.log1p(degrees[run.wanted], dtype=np.float32)[:, None] + _POPULARITY_BASE
         typical = state.array("popularity", lambda: np.sqrt(np.mean(popularity**2)))
         column = state.on_device(popularity / typical)
         return torch.hstack([rows, column * OUTPUT_LENGTH * self.popularity])

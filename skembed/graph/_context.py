@@ -75,17 +75,16 @@ class Context:
         columns: Columns | None,
         keys: np.ndarray | None = None,
     ) -> "Context":
-        """Fingerprint the parts. Nodes beyond ``keys`` are new, and get fresh ones."""
-        keys = np.empty(0, np.uint64) if keys is None else keys
+        """Fingerprint the parts. Without ``keys``, equal graphs get equal ones."""
         digest = hashlib.sha256(repr((attributes.shape, list(layers), columns)).encode())
         parts = (adjacency, attributes, node_types, _hash_ids(node_ids), *layers.values())
         digest.update(bytes(part is None for part in parts))
         for array in _arrays(*parts):
             digest.update(f"{array.dtype}{array.shape}".encode())
             digest.update(np.ascontiguousarray(array).view(np.uint8).data)
-        first_key = np.frombuffer(digest.digest(), np.uint64)[0]
-        fresh = first_key + np.arange(attributes.shape[0] - len(keys), dtype=np.uint64)
-        keys = np.concatenate([keys, fresh])
+        if keys is None:
+            first_key = np.frombuffer(digest.digest(), np.uint64)[0]
+            keys = first_key + np.arange(attributes.shape[0], dtype=np.uint64)
         names = tuple(layers) or (SINGLE_LAYER,)
         schema = Schema(digest.hexdigest(), keys, node_ids, columns, attributes.shape[1], names)
         context = cls(adjacency, layers, attributes, node_types, schema)

@@ -28,6 +28,9 @@ def append_nodes(old: Context, new: Context) -> Context:
         return sp.csr_array((matrix.data, matrix.indices, indptr), shape=(n_nodes, n_nodes))
 
     changes = old.map_edges(widen) | _stack_attributes(old, new)
+    # Random, or two different nodes added in the same way would be taken for one.
+    fresh = np.random.default_rng().integers(2**64, size=new.n_nodes, dtype=np.uint64)
+    changes["keys"] = np.append(old.schema.keys, fresh)
     if old.schema.node_ids is not None:
         changes["node_ids"] = as_node_ids(old.schema.node_ids.append(new.schema.index))
     if old.node_types is not None:

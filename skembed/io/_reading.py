@@ -147,6 +147,8 @@ def _edges_have_header(table: pd.DataFrame, columns: dict[str, Any], path: Path)
     if any(words >= set(pair) for pair in _END_NAMES):
         return True
     ends = [_resolve(table, columns[end]) for end in ("source", "target")]
+    if pd.isna(table.iat[0, 0]) and table.shape[1] > 2 and table[0][1:2].eq("0").all():
+        return True  # pandas wrote its row numbers
     cells = table.iloc[:, :2] if None in ends else table[ends]
     weight = _resolve(table, columns["weight"])
     if cells.apply(heads_numbers).all() or (weight is not None and heads_numbers(table[weight])):

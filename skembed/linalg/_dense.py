@@ -34,6 +34,19 @@ def unit_rows_(rows: Tensor, floor: Tensor | float = 0.0) -> Tensor:
     return rows.div_((lengths(rows).square() + floor).sqrt().clamp_min(TINY))
 
 
+def telling_length(rows: Tensor) -> Tensor:
+    """Return the length below which a row's size says more than its direction.
+
+    It falls as the rows span more dimensions. In one, the size is all that there is to
+    know, and this is three times the typical length.
+    """
+    sample = rows[:: 1 + len(rows) // 1024]
+    covariance = sample.T @ sample / len(sample)
+    total = covariance.trace() + TINY
+    concentration = (covariance / total).square().sum()  # one over the effective dimension
+    return total.sqrt() * (concentration + 2 * concentration**2) + 1e-5
+
+
 def spectrum(symmetric: Tensor) -> tuple[Tensor, Tensor]:
     """Return eigenvalues and eigenvectors, largest first."""
     values, vectors = torch.linalg.eigh(symmetric.double())

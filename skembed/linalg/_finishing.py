@@ -1,16 +1,16 @@
 """Label-free steps that turn a method's codes into the vectors that users get."""
 
+import numpy as np
+import scipy.sparse as sp
 import torch
 from torch import Tensor
 
-from skembed.linalg._dense import TINY, by_chunks, mean_square, spectrum, unit_rows_
-from skembed.linalg._propagation import SparseOperator
+from skembed.linalg._dense import TINY, by_chunks, mean_square, spectrum, telling_length, unit_rows_
+from skembed.linalg._propagation import SparseOperator, column_blocks
 from skembed.linalg._state import State
 
 # At this length a default LogisticRegression is regularised about as well as a tuned one.
-OUTPUT_LENGTH = 3.0
-_BLOCK_COLUMNS = 64
-_SAMPLE_ROWS = 16_384
+OUTPUT_LENGTH = 4.0
 _N_CENTRES = 512
 _CENTRE_TEMPERATURE = 0.04
 
@@ -23,23 +23,30 @@ def share_kept(rows: Tensor, step: SparseOperator, n_hops: int, state: State) ->
     return ratio.sqrt().clamp_min(0.01)
 
 
-def smooth_(rows: Tensor, step: SparseOperator, n_hops: int, state: State) -> Tensor:
-    """Add to each centred row its surroundings up to ``n_hops`` away, in place.
+def smooth_(
+    rows: Tensor, step: sp.csr_array, n_hops: int, wanted: np.ndarray | slice, state: State
+) -> Tensor:
+    """Return the wanted rows plus their surroundings up to ``n_hops`` away. May overwrite rows.
 
-    Where neighbours differ, their mean is short, and the node's own row prevails. The
-    gain makes up for only half of that shrinking, on a log scale.
+    The rows are centred. So where neighbours differ, their mean is short, and the node's
+    own row prevails. The gain makes up for only half of that shrinking, on a log scale.
     """
-
-    kept = state.tensor("kept", lambda: share_kept(rows, step, n_hops, state))
-    gain = 2 / kept.sqrt()
-    for block in rows.split(_BLOCK_COLUMNS, dim=1):
-        block += step.hop_mean(block.contiguous(), n_hops).mul_(gain)
-    return rows
+    operator = SparseOperator(step, state.device)
+    gain = 2 / state.tensor("kept", lambda: share_kept(rows, operator, n_hops, state)).sqrt()
+    if isinstance(wanted, np.ndarray) and len(wanted) < rows.shape[1] / 2:
+        # For a few nodes it is cheaper to find out how much each other node counts for them.
+        starts = rows.new_zeros(len(rows), len(wanted))
+        starts[wanted, np.arange(len(wanted))] = gain
+        shares = SparseOperator(step.T.tocsr(), state.device).hop_mean(starts, n_hops)
+        return rows[wanted] + shares.T @ rows
+    for block in column_blocks(rows):
+        block += operator.hop_mean(block, n_hops).mul_(gain)
+    return rows[wanted]
 
 
 def principal_axes(rows: Tensor, state: State) -> tuple[Tensor, Tensor]:
     """Return the variances and axes of centred rows, largest first."""
-    sample = rows[state.sample(len(rows), 4 * _SAMPLE_ROWS)]
+    sample = rows[state.sample(len(rows), 65_536)]
     variances, axes = spectrum(sample.T @ sample / len(sample))
     return variances.clamp_min(0), axes
 
@@ -62,7 +69,7 @@ def denoise_(rows: Tensor, weight: float, state: State) -> Tensor:
         return (points @ unit_rows_(centres.clone()).T / _CENTRE_TEMPERATURE).softmax(dim=1)
 
     def find_centres() -> Tensor:
-        points = rows[state.sample(len(rows), _SAMPLE_ROWS // 2)]
+        points = rows[state.sample(len(rows), 12 * _N_CENTRES)]
         centres = points[state.sample(len(points), min(_N_CENTRES, 1 + len(points) // 6))]
         for _ in range(3):
             shares = memberships(points, centres)
@@ -83,14 +90,7 @@ def to_output_length_(rows: Tensor, state: State) -> Tensor:
     A small constant is added first. It gives an empty row a direction, and keeps a
     row's size readable from its direction when the rows span few dimensions.
     """
-
-    def find_offset() -> Tensor:
-        sample = rows[state.sample(len(rows), _SAMPLE_ROWS // 8)]
-        covariance = sample.T @ sample / len(sample)
-        typical_variance = covariance.square().sum() / (covariance.trace() + TINY)
-        return 0.2 * (typical_variance / rows.shape[1]).sqrt() + 1e-5
-
-    rows += state.tensor("offset", find_offset)
+    rows += state.tensor("offset", lambda: telling_length(rows) / rows.shape[1] ** 0.5)
     return unit_rows_(rows).mul_(OUTPUT_LENGTH)
 
 

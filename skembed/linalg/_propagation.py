@@ -34,10 +34,19 @@ class SparseOperator:
 
     def hop_mean(self, dense: Tensor, n_hops: int) -> Tensor:
         """Return ``(S + S^2 + ... + S^n_hops) @ dense / n_hops``, by Horner's rule."""
-        total = self @ dense
-        for _ in range(n_hops - 1):
-            total = self @ total.add_(dense)
-        return total.div_(n_hops)
+        result = torch.empty_like(dense)
+        for block, out in zip(column_blocks(dense), column_blocks(result), strict=True):
+            block = block.contiguous()
+            total = self @ block
+            for _ in range(n_hops - 1):
+                total = self @ total.add_(block)
+            torch.div(total, n_hops, out=out)
+        return result
+
+
+def column_blocks(dense: Tensor) -> tuple[Tensor, ...]:
+    """Split into views so narrow that a product's random reads stay fast, and its copies small."""
+    return dense.split(64, dim=1)
 
 
 def with_self_loops(links: sp.csr_array, self_weight: float | np.ndarray) -> sp.csr_array:

@@ -58,7 +58,7 @@ class AttributeScaler:
         return sp.hstack([counts, as_csr(compressed, "attributes")], format="csr")
 
     def _weighted_counts(self, rows: sp.csr_array) -> sp.csr_array:
-        counts = _observed(rows[:, self._counts])
+        counts = _observed(rows if len(self._counts) == rows.shape[1] else rows[:, self._counts])
         damped = np.copysign(np.sqrt(np.abs(counts.data)), counts.data)
         return with_values(counts, damped * self._weights[counts.indices])
 

@@ -12,8 +12,8 @@ from skembed.linalg._dense import (
     by_chunks,
     dominant_subspace,
     lengths,
-    mean_square,
     spectrum,
+    telling_length,
     unit_rows_,
 )
 from skembed.linalg._propagation import SparseOperator, row_normalised, symmetrically_normalised
@@ -72,15 +72,11 @@ def sketch_structure(links: sp.csr_array, order: int, rank: int, state: State) -
 
 
 def standardise_(rows: Tensor, state: State) -> Tensor:
-    """Centre the rows and bring them to about unit length, in place. Empty rows stay zero.
-
-    The fewer the columns, the more of its length a row keeps: with one column, the
-    length is all that there is to know.
-    """
+    """Centre the rows and bring them to about unit length, in place. Empty rows stay zero."""
     filled = lengths(rows) > 0
     centre = state.tensor("centre", lambda: rows.sum(dim=0) / filled.sum().clamp_min(1))
     rows.sub_(centre).mul_(filled)
-    floor = state.tensor("floor", lambda: mean_square(rows) / max(rows.shape[1], 1) + 1e-10)
+    floor = state.tensor("floor", lambda: telling_length(rows).square())
     return unit_rows_(rows, floor)
 
 
@@ -107,6 +103,20 @@ def stress_shared_(rows: Tensor, links: sp.csr_array, power: float, state: State
     weighting = state.tensor("weighting", find_weighting)
     by_chunks(len(rows), lambda chunk: rows[chunk] @ weighting, out=rows)
     return standardise_(rows, state)
+
+
+def fill_empty_rows_(rows: Tensor, other: Tensor, state: State) -> None:
+    """Predict each empty row from the node's row in another view, by ridge regression."""
+    is_empty = lengths(rows)[:, 0] == 0
+
+    def regress() -> Tensor:
+        sample = state.sample(len(rows), _PROBE_ROWS // 4)
+        inputs = other[sample] * ~is_empty[sample, None]
+        gram = inputs.T @ inputs
+        gram.diagonal().add_(gram.diagonal().mean() + 1e-6)
+        return torch.linalg.solve(gram, inputs.T @ rows[sample])
+
+    rows[is_empty] = unit_rows_(other[is_empty] @ state.tensor("regression", regress))
 
 
 def weigh_layers(rows: Tensor, layers: list[sp.csr_array], state: State) -> np.ndarray:

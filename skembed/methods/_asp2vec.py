@@ -34,7 +34,7 @@ class Asp2Vec(WalkEmbedding):
         Gumbel-softmax, its one-hot form, a plain softmax, or equal shares.
     temperature : float, default=0.5
         Of the Gumbel-softmax (tau).
-    separation_weight : float, default=0.01
+    separation_weight : float, default=0.025
         Weight of the regulariser that parts a node's aspects (lambda).
     separation_threshold : float, default=0.5
         Cosines smaller than this go unpunished (epsilon).
@@ -48,13 +48,13 @@ class Asp2Vec(WalkEmbedding):
         Nodes in a walk.
     window : int, default=10
         The most steps between a node and its context.
-    n_negatives : int, default=4
+    n_negatives : int, default=3
         Noise nodes for each context node.
     directed : bool, default=False
         Walk only along the direction of the edges. A walk ends at a sink.
-    smoothing : int, default=10
+    smoothing : int, default=20
         Hops over which the vectors are smoothed. 0 is off.
-    popularity : float, default=1.0
+    popularity : float, default=0.5
         Size of a last column that holds the node's log-degree, against the rest of the row.
         With 0 there is none.
     max_epochs : int, default=4
@@ -123,17 +123,17 @@ class Asp2Vec(WalkEmbedding):
         n_aspects: int = 5,
         selector: str = "gumbel",
         temperature: float = 0.5,
-        separation_weight: float = 0.01,
+        separation_weight: float = 0.025,
         separation_threshold: float = 0.5,
         warm_up_epochs: int = 10,
         metapaths: Sequence[Any] | None = None,
         aspect_types: Sequence[str] | None = None,
         walk_length: int = 40,
         window: int = 10,
-        n_negatives: int = 4,
+        n_negatives: int = 3,
         directed: bool = False,
-        smoothing: int = 10,
-        popularity: float = 1.0,
+        smoothing: int = 20,
+        popularity: float = 0.5,
         max_epochs: int = 4,
         walks_per_epoch: int | str = "auto",
         learning_rate: float = 0.025,

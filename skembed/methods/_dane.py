@@ -252,7 +252,7 @@ class DANE(TwoViewEmbedding):
         return self._polish(run, self._smooth(run, self._codes(run)))
 
     def _codes(self, run: Run) -> Tensor:
-        inputs = self._structure(run, self.order).rows, self._attributes(run).rows
+        inputs = [view.rows for view in self._views(run)]
         coders = [
             Autoencoder(widths, self.activation, run.state) for widths in self._widths(*inputs)
         ]

@@ -250,7 +250,7 @@ class MVCDNE(TwoViewEmbedding):
         return self._polish(run, self._smooth(run, self._codes(run)))
 
     def _codes(self, run: Run) -> Tensor:
-        views = self._structure(run, self.order), self._attributes(run)
+        views = self._views(run)
         widths = self._widths(views[0].rows, views[1].rows)
         if self.variant == "decoder":
             encoders = Encoders(widths, self.activation, run.state)

@@ -58,7 +58,7 @@ class Progress(Callback):
     def on_epoch_end(self, net: Any, **kwargs: Any) -> None:
         epoch = net.history[-1]
         first_loss = net.history[0, "batches", 0, "train_loss"]
-        require_stable(epoch["train_loss"], first_loss, epoch["epoch"])
+        require_stable(epoch["train_loss"], first_loss, epoch["epoch"], growth=1000)
         show_epoch(net.bar, epoch["train_loss"])
 
 

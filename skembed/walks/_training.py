@@ -74,7 +74,8 @@ class SkipGramTrainer:
                 if tables.contexts.shape[1] > 1:
                     losses["aspect_similarity"] = similarity
                 losses["train_loss"] = skip_gram + self.separation_weight * similarity
-                require_stable(skip_gram, (1 + self.objective.n_negatives) * np.log(2), epoch + 1)
+                untrained = (1 + self.objective.n_negatives) * np.log(2)
+                require_stable(skip_gram, untrained, epoch + 1, growth=3)
                 show_epoch(bar, losses["train_loss"])
                 history.append({"epoch": epoch + 1} | losses)
         return history

@@ -127,9 +127,7 @@ def test_random_graphs_views_and_parameters(make, graph, data):
         "q": [1e-6, 1e6],
     }
     known = make().get_params()
-    parameters = {
-        k: data.draw(st.sampled_from(v), label=k) for k, v in choices.items() if k in known
-    }
+    parameters = {k: data.draw(st.sampled_from(v)) for k, v in choices.items() if k in known}
     rows = data.draw(st.lists(st.integers(0, len(graph) - 1), min_size=1))
     fitted = make(**parameters).fit(graph[rows])
     everything = fitted.transform(graph)

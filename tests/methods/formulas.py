@@ -36,7 +36,9 @@ def tanh_network(perceptron, rows):
 def standardised(rows):
     rows = rows - rows.mean(axis=0)
     squares = np.sum(rows**2, axis=1, keepdims=True)
-    return rows / np.sqrt(squares + squares.mean() / rows.shape[1])
+    variances = np.linalg.eigvalsh(rows.T @ rows / len(rows))
+    concentration = np.sum(variances**2) / variances.sum() ** 2
+    return rows / np.sqrt(squares + variances.sum() * (concentration + 2 * concentration**2) ** 2)
 
 
 def values(terms):

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from sklearn.metrics import roc_auc_score
 
 from skembed import Asp2Vec, Graph
 from skembed.datasets import make_graph
@@ -14,17 +13,20 @@ def overlapping():
     member = np.eye(4)[np.arange(400) % 4]
     is_double = np.arange(400) < 80
     member[is_double] = (member[is_double] + np.roll(member[is_double], 1, axis=1)) / 2
-    return Graph(np.triu(rng.random((400, 400)) < 0.2 * member @ member.T, 1)), is_double
+    return Graph(np.triu(rng.random((400, 400)) < 0.2 * member @ member.T, 1)), member
 
 
 def test_aspects_recover_the_overlap(overlapping):
-    graph, is_double = overlapping
-    fitted = Asp2Vec(n_components=16, window=3).fit(graph)
+    graph, member = overlapping
+    fitted = Asp2Vec(n_components=16).fit(graph)
     assert fitted.center_vectors_.shape == (400, 15)
     assert fitted.aspect_vectors_.shape == (400, 5, 15)
     np.testing.assert_allclose(fitted.aspect_weights_.sum(axis=1), 1, rtol=1e-5)
-    spread = fitted.aspect_vectors_.var(axis=1).sum(axis=1)
-    assert roc_auc_score(is_double, spread) > 0.85
+    communities = (member == 1).T @ fitted.center_vectors_
+    nearest = (fitted.aspect_vectors_ @ communities.T).argmax(axis=2)
+    is_recovered = (np.eye(4)[nearest].any(axis=1) == (member > 0)).all(axis=1)
+    assert is_recovered[:80].mean() > 0.8
+    assert is_recovered[80:].mean() > 0.9
 
 
 def test_the_regulariser_parts_the_aspects(overlapping):
@@ -38,7 +40,7 @@ def test_the_regulariser_parts_the_aspects(overlapping):
 @pytest.mark.parametrize(
     "parameters",
     [{"selector": s} for s in ("hard", "softmax", "uniform")]
-    + [{"n_aspects": 1}, {"warm_up_epochs": 0}],
+    + [{"n_aspects": 1}, {"warm_up_epochs": 0, "max_epochs": 14}],
 )
 def test_variants_learn(parameters, planted):
     vectors = Asp2Vec(n_components=16, smoothing=0, **parameters).fit_transform(planted[0])

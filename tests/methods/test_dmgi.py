@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import torch
 from numpy.testing import assert_allclose
+from scipy.stats import entropy
 from sklearn.model_selection import cross_val_score
 
 from skembed import DMGI, Graph
@@ -52,7 +53,7 @@ def test_losses_match_the_dense_formulas(aggregation, readout):
     )
     infomax = 0
     for h, fake in zip(H_r, fake_r, strict=True):
-        Bs, bias = B @ sig(getattr(h, readout)(axis=0)) / 16, model.threshold.item()
+        Bs, bias = B @ sig(getattr(h, readout)(axis=0)) / 4, model.threshold.item()
         infomax -= np.mean(np.log(sig(h @ Bs + bias)) + np.log(1 - sig(fake @ Bs + bias)))
     H, fake = (
         np.sum(softmax(h @ q / 4 + array(encoders.log_prior), 0) * h, axis=0)
@@ -68,6 +69,8 @@ def test_losses_match_the_dense_formulas(aggregation, readout):
         "corruption": -np.mean((Z - fake) ** 2),
         "penalty": np.sum(W**2) + np.sum(B**2),
         "supervised": -np.log(probabilities[NODES, y][2:]).mean(),
+        "confidence": entropy(probabilities, axis=1).mean()
+        + entropy(probabilities.mean(axis=0), np.bincount(y[2:])),
     }
     assert values(model(NODES)) == pytest.approx(expected, rel=1e-3)
 

@@ -39,7 +39,7 @@ def test_user_callbacks_run_on_copies_and_bypass_the_cache(planted, trainings):
     for _ in range(2):
         fitted = quick("DANE", max_epochs=50, callbacks=callbacks).fit(planted[0])
     assert (fitted.n_iter_, len(trainings)) == (3, 2)
-    assert not hasattr(stopper, "misses_")
+    assert stopper.misses_ == 0
     assert fitted.history_[1]["event_lr"] < fitted.history_[0]["event_lr"] / 9
 
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_array_equal
-from sklearn.datasets import load_iris
+from sklearn.datasets import load_digits
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -23,9 +23,9 @@ def test_seen_rows_are_their_nodes_and_new_ones_attach_one_way():
 
 def test_a_feature_table_goes_through_a_pandas_pipeline():
     model = make_pipeline(
-        KNeighborsGraph(), DiffusionEmbedding(n_components=8), LogisticRegression()
+        KNeighborsGraph(), DiffusionEmbedding(n_components=32), LogisticRegression()
     )
-    X, y = load_iris(return_X_y=True, as_frame=True)
+    X, y = load_digits(return_X_y=True, as_frame=True)
     assert cross_val_score(model.set_output(transform="pandas"), X, y).mean() > 0.9
 
 

@@ -50,8 +50,10 @@ class DMGI(MultiplexMixin, NeuralEmbedding):
         Weight of the penalty on the network's weights (beta).
     semi_supervised : bool, default=False
         Also learn from ``y``, the labels of the selected nodes. This bypasses the cache.
-    supervised_weight : float, default=0.1
+    supervised_weight : float, default=0.15
         Weight of the labels' loss (gamma).
+    confidence_weight : float, default=0.5
+        With labels: weight of making sure predictions on unlabelled nodes too.
     rank : int, default=256
         Width to which the attributes are sketched. The structure gets half of it.
     edge_focus : float, default=0.45
@@ -121,6 +123,7 @@ class DMGI(MultiplexMixin, NeuralEmbedding):
         "weight_decay": WEIGHT,
         "semi_supervised": BOOLEAN,
         "supervised_weight": WEIGHT,
+        "confidence_weight": WEIGHT,
     }
 
     def __init__(
@@ -135,7 +138,8 @@ class DMGI(MultiplexMixin, NeuralEmbedding):
         corruption_weight: float = 0.04,
         weight_decay: float = 1e-5,
         semi_supervised: bool = False,
-        supervised_weight: float = 0.1,
+        supervised_weight: float = 0.15,
+        confidence_weight: float = 0.5,
         rank: int = 256,
         edge_focus: float = 0.45,
         smoothing: int = 0,
@@ -164,6 +168,7 @@ class DMGI(MultiplexMixin, NeuralEmbedding):
         self.weight_decay = weight_decay
         self.semi_supervised = semi_supervised
         self.supervised_weight = supervised_weight
+        self.confidence_weight = confidence_weight
         self.rank = rank
         self.edge_focus = edge_focus
         self.smoothing = smoothing
@@ -260,7 +265,7 @@ class DMGI(MultiplexMixin, NeuralEmbedding):
             "penalty": self.weight_decay,
         }
         if self.semi_supervised:
-            weights["supervised"] = self.supervised_weight
+            weights |= {"supervised": self.supervised_weight, "confidence": self.confidence_weight}
         attends = self.aggregation == "attention"
         return DMGIModel(
             encoders, examples, attends=attends, readout=self.readout, weights=weights, state=state

@@ -1,11 +1,12 @@
 """DMGI's encoders, discriminator and losses."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, one_hot, softplus
 
+from skembed.linalg._dense import TINY
 from skembed.linalg._state import State
 from skembed.nn._layers import random_rotation
 from skembed.nn._trainer import Model
@@ -62,13 +63,17 @@ class DMGIModel(Model):
         state: State,
     ) -> None:
         super().__init__()
-        self.encoders, self.examples, self.state = encoders, examples, state
+        self.encoders, self.examples = encoders, examples
+        # Labels draw from a stream of their own, so that all else is as without them.
+        self.state = replace(state, rng=state.rng.spawn(1)[0])
         self.attends, self.readout, self.weights = attends, readout, weights
         self.n_nodes = examples.true.shape[1]
         width = encoders.weights.shape[2]
         self.discriminator = nn.Parameter(encoders.weights.new_zeros(width, width))
         self.threshold = nn.Parameter(encoders.weights.new_zeros(()))
         if examples.labels is not None:
+            counts = state.on_device(np.bincount(examples.labels)).clamp_min(1)
+            self.class_shares = counts / counts.sum()
             self.classifier = nn.Parameter(self._class_means())
 
     def forward(self, nodes: np.ndarray) -> dict[str, Tensor]:
@@ -90,6 +95,7 @@ class DMGIModel(Model):
         }
         if self.examples.labels is not None:
             terms["supervised"] = self._supervised(len(nodes), baseline)
+            terms["confidence"] = self._confidence((pooled - baseline) @ self.classifier)
         return terms
 
     def pool(self, codes: Tensor) -> Tensor:
@@ -108,6 +114,15 @@ class DMGIModel(Model):
     def _supervised(self, size: int, baseline: Tensor) -> Tensor:
         codes, labels = self._labelled_codes(size)
         return cross_entropy((codes - baseline) @ self.classifier, labels)
+
+    def _confidence(self, logits: Tensor) -> Tensor:
+        """Ask for sure predictions on all nodes, in the labels' proportions.
+
+        Alone, the labels' loss fits the few labelled nodes and helps no other.
+        """
+        shares = logits.softmax(dim=1)
+        overall = shares.mean(dim=0).clamp_min(TINY)
+        return cross_entropy(logits, shares) + overall @ (overall / self.class_shares).log()
 
     def _class_means(self) -> Tensor:
         """Start as the nearest-mean classifier, so that a short run has a useful gradient."""
