@@ -78,7 +78,7 @@ def _filled_column(table: pd.DataFrame, name: Hashable, kind: str) -> pd.Series:
         row = values.isna().to_numpy().argmax()
         raise ValueError(
             f"The column {name!r} of the {kind} table is empty in row {row} (counted from 0): "
-            f"{table.iloc[row].tolist()[:10]}."
+            f"{[plain(cell) for cell in table.iloc[row, :10]]}."
         )
     return values
 

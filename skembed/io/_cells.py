@@ -38,7 +38,16 @@ def as_values(cells: pd.Series, *, needs_numbers: bool = False) -> pd.Series:
     text = pd.Series(distinct, dtype=object).astype(str)
     known = text[~text.str.lower().isin(_MISSING)]
     values = _convert(known, cells.name, needs_numbers)
-    return cells if values is None else values.reindex(codes).set_axis(cells.index)
+    if values is not None:
+        return values.reindex(codes).set_axis(cells.index)
+    spellings = text.str.normalize("NFKC").str.casefold().str.rstrip(".")
+    if spellings.duplicated().any():
+        twins = text[spellings == spellings[spellings.duplicated()].iloc[0]].tolist()
+        raise ValueError(
+            f"The column {cells.name!r} holds {twins}, which may be one category. Spell them "
+            "alike, or name the column in categorical= to keep them apart."
+        )
+    return cells
 
 
 def _convert(text: pd.Series, name: object, needs_numbers: bool) -> pd.Series | None:

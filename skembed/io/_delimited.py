@@ -6,6 +6,7 @@ import gzip
 import io
 import lzma
 import re
+import unicodedata
 import zipfile
 import zlib
 from pathlib import Path
@@ -41,6 +42,8 @@ def read_cells(
             raise ValueError("it has no rows. If ids start like comments, pass comment=None.")
         if "\0" in text:
             raise ValueError("it is not text in this encoding. Pass encoding=.")
+        if hint := re.match(r"sep=(.)\n", text):  # as spreadsheets write it
+            sep, text = hint[1], text[hint.end() - 1 :]
         if sep is None or not (is_edge_list or sep in text):
             sep = _find_separator(text, is_edge_list)
         table = pd.read_csv(
@@ -58,7 +61,7 @@ def read_cells(
         raise
     except _UNREADABLE as error:
         raise ValueError(f"Cannot read {path}: {str(error).strip()}") from error
-    if any(space in text for space in " \t\N{NO-BREAK SPACE}" if space != sep):
+    if any(space in text for space in " \t" if space != sep):
         table = table.apply(lambda cells: cells.str.strip()).replace("", None)
     is_filled = table.notna()
     if not is_filled.all(axis=None):
@@ -93,7 +96,8 @@ def _read_text(path: Path, encoding: str) -> str:
             size += len(block)
             if size > limit:
                 raise ValueError(f"it holds more than the {limit:,} characters that fit in memory.")
-    return "".join(blocks)
+    # Text that looks the same must be the same id.
+    return unicodedata.normalize("NFC", "".join(blocks)).replace("\N{NO-BREAK SPACE}", " ")
 
 
 def _without_comments(text: str, comment: str, is_edge_list: bool) -> str:

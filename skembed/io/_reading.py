@@ -59,7 +59,7 @@ def read_graph(
     attributes : list of str or int, default=None
         The node columns to read. No other is read, so that a target cannot slip in.
     categorical : list of str or int, default=()
-        Those of the attributes that are categories although they look like numbers.
+        Those of the attributes to read as categories exactly as written, even if numbers.
     header : bool, default=None
         Whether the files start with a header. A file whose columns you name does.
     sep : str, default=None
@@ -139,6 +139,11 @@ def _read_nodes(
         header = True
     elif header is None:
         header = _nodes_have_header(table, _resolve(table, named[0]) or 0, ends, path)
+    last = table.iloc[-1, 0]
+    if str(last).lower() in ("total", "totals", "sum") and not ends.isin([last]).any(axis=None):
+        raise ValueError(
+            f"The last row of {path}, {last!r}, looks like a sum and not a node. Remove it, or move it up."
+        )
     return _with_header(table, path) if header else table
 
 

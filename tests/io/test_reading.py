@@ -53,6 +53,8 @@ def edges_of(graph):
         "# a, b; c\n\n" + EDGES.replace("\n", "\n\n#note\n") + ",,\n",
         EDGES.replace("1.5", "1.5 # checked"),
         EDGES.replace("\n", ",\n"),
+        EDGES.replace(" ", "\N{NO-BREAK SPACE}"),
+        "sep=;\n" + EDGES.replace(",", ";"),
         EDGES.replace("source,target,weight", "From,To,Weight"),
     ],
 )
@@ -128,6 +130,21 @@ def test_a_number_in_disguise_is_not_taken_for_a_category(write, value):
     with pytest.raises(ValueError, match=r"'size' holds.*categorical="):
         read_graph(*files, attributes=["size"])
     assert read_graph(*files, attributes=["size"], categorical=["size"]).shape == (3, 3)
+
+
+@pytest.mark.parametrize(("row", "message"), [("3,OSLO", "one category"), ("Total,", "like a sum")])
+def test_doubtful_node_rows(write, row, message):
+    with pytest.raises(ValueError, match=message):
+        read_graph(
+            write("1,2\n2,1\n"),
+            write(f"id,city\n1,Oslo\n2,Oslo\n{row}\n", "nodes.csv"),
+            attributes=["city"],
+        )
+
+
+def test_accents_match_however_they_are_stored(write):
+    files = write("source,target\nZo\xeb,a\n"), write("id\nZoe\u0308\na\n", "nodes.csv")
+    assert read_graph(*files).node_ids.tolist() == ["Zo\xeb", "a"]
 
 
 def test_parquet_ids_meet_text_ids(write, tmp_path):

@@ -62,13 +62,13 @@ class DMGI(MultiplexMixin, NeuralEmbedding):
         Hops over which the vectors are smoothed. 0 is off.
     sharpening : float, default=0.0
         Damp directions whose variance is below this multiple of the mean. 0 is off.
-    denoising : float, default=2.0
+    denoising : float, default=1.2
         How strongly to pull each vector toward groups of similar ones. 0 is off.
     max_epochs : int, default=6
         An epoch is 10 random batches, whatever the size of the graph. 0 skips training.
     batch_size : int, default=256
         Nodes in a batch.
-    learning_rate : float, default=0.004
+    learning_rate : float, default=0.003
         Adam's first rate, which falls to zero along a cosine.
     tol : float or None, default=1e-4
         Stop once the training loss has not fallen by this much for ``n_iter_no_change`` epochs.
@@ -144,10 +144,10 @@ class DMGI(MultiplexMixin, NeuralEmbedding):
         edge_focus: float = 0.45,
         smoothing: int = 0,
         sharpening: float = 0.0,
-        denoising: float = 2.0,
+        denoising: float = 1.2,
         max_epochs: int = 6,
         batch_size: int = 256,
-        learning_rate: float = 0.004,
+        learning_rate: float = 0.003,
         tol: float | None = 1e-4,
         n_iter_no_change: int = 5,
         inductive: bool = False,

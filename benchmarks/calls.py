@@ -1,0 +1,109 @@
+"""The calls around a fit: cold starts, containers, new nodes, files and searches."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import Pipeline
+
+import skembed
+from benchmarks.common import METHODS, load, make, pivot, report, timed, yardstick
+from skembed import Graph
+from skembed.io import read_graph
+from skembed.link_prediction import split_edges
+from skembed.preprocessing import KNeighborsGraph
+
+SIZES = (30, 30_000, 1_000_000)
+COLD_START = """
+import time; start = time.perf_counter()
+import skembed
+graph = skembed.datasets.make_graph(30)[0]
+skembed.{0}(cache=False).fit(graph); middle = time.perf_counter()
+skembed.{0}(cache=False).fit(graph)
+print(middle - start - (time.perf_counter() - middle))
+"""
+
+
+def seconds_in_new_process(script, **env):
+    command = [sys.executable, "-c", script]
+    return float(
+        subprocess.run(command, env=os.environ | env, capture_output=True, check=True).stdout
+    )
+
+
+def first_and_later_calls(folder):
+    """Yield each method's cold start, and how fast it embeds 100 new PubMed nodes."""
+    data, n = load("pubmed")[1], 19_617
+    old = Graph(data.adjacency[:n, :n], data.attributes[:n])
+    edges = np.column_stack(data.adjacency[n:].nonzero()) + np.array([n, 0])
+    new = old.add_nodes(data.attributes[n:]).add_edges(edges)[n:]
+    for method in METHODS:
+        row = {"method": method}
+        cold, cache = COLD_START.format(method), str(folder / method)
+        if method in ("SANRL", "Node2Vec", "Asp2Vec"):
+            row["first ever start, s"] = seconds_in_new_process(cold, NUMBA_CACHE_DIR=cache)
+        row["cold start, s"] = seconds_in_new_process(cold, NUMBA_CACHE_DIR=cache)
+        make(method).fit(old[:30].subgraph())
+        fitted, row["fit, s"] = timed(make(method).fit, old)
+        seconds = np.median([timed(fitted.transform, new)[1] for _ in range(3)])
+        yield row | {"100 new nodes, s": seconds, "ratio": f"{row['fit, s'] / seconds:.1f}x"}
+
+
+def container_calls(n_nodes, path):
+    data = yardstick.planted(n_nodes)
+    graph, seconds = timed(Graph, data.adjacency, data.attributes)
+    yield "Graph(...)", seconds
+    half, seconds = timed(graph.__getitem__, np.arange(0, n_nodes, 2))
+    yield "graph[half]", seconds
+    fitted = make("DiffusionEmbedding").fit(graph)
+    yield "transform(half)", timed(fitted.transform, half)[1]
+    grown, seconds = timed(lambda: graph.add_nodes(data.attributes[:1]).add_edges([(n_nodes, 0)]))
+    yield "add_nodes, add_edges", seconds
+    yield "transform(one new node)", timed(fitted.transform, grown[-1])[1]
+    yield "split_edges", timed(split_edges, graph)[1]
+    # An exact search in many dimensions is quadratic; a tree serves a few.
+    yield "KNeighborsGraph, 3 columns", timed(KNeighborsGraph().fit, data.attributes[:, :3])[1]
+    for name, thing in ("graph", graph), ("estimator", fitted):
+        yield f"save({name})", timed(skembed.save, thing, path)[1]
+        yield f"load({name})", timed(skembed.load, path)[1]
+
+
+def other_calls(path):
+    script = "import time; t = time.perf_counter(); import skembed; print(time.perf_counter() - t)"
+    yield "import skembed", seconds_in_new_process(script)
+    ends = np.random.default_rng(0).integers(1_000_000, size=(10_000_000, 2))
+    with path.open("w") as file:
+        file.write("source,target\n")
+        for block in np.split(ends, 100):
+            file.writelines(f"user{a},user{b}\n" for a, b in block.tolist())
+    yield "pandas.read_csv, ten million edges with text ids", timed(pd.read_csv, path)[1]
+    yield "read_graph, the same file", timed(read_graph, path)[1]
+    graph, data = load("cora")
+    grid = {"emb__n_components": [64, 128], "clf__C": [0.1, 1, 10]}
+    for cache, n_jobs in (True, None), (False, None), (True, 2):
+        pipeline = Pipeline([("emb", skembed.DANE(cache=cache)), ("clf", LogisticRegression())])
+        search, seconds = timed(GridSearchCV(pipeline, grid, n_jobs=n_jobs).fit, graph, data.labels)
+        yield f"search on Cora, {cache=}, {n_jobs=} (best {search.best_score_:.4f})", seconds
+
+
+def main():
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        report("starts", pd.DataFrame(first_and_later_calls(folder)), digits=2)
+        records = [
+            (call, f"{n:,} nodes", s)
+            for n in SIZES
+            for call, s in container_calls(n, folder / "saved")
+        ]
+        report("calls", pivot(records, "seconds", [f"{n:,} nodes" for n in SIZES]))
+        report(
+            "other_calls",
+            pd.DataFrame(other_calls(folder / "edges.csv"), columns=["call", "seconds"]),
+            digits=2,
+        )

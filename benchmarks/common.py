@@ -1,0 +1,89 @@
+"""Data, timing and reporting for all benchmarks."""
+
+import multiprocessing
+import os
+import resource
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache
+from pathlib import Path
+
+import joblib
+import pandas as pd
+
+import skembed
+
+ROOT = Path(__file__).parents[1]
+FIGURES = ROOT / "docs" / "figures"
+ATTRIBUTE_METHODS = ("DiffusionEmbedding", "DANE", "SANRL", "MVCDNE", "DMGI")
+METHODS = (*ATTRIBUTE_METHODS, "Node2Vec", "Asp2Vec")
+
+# The folder with the real graphs and yardstick.py, their fixed evaluation protocols.
+sys.path.append(os.environ.get("SKEMBED_BENCHMARK_DATA", str(ROOT.parent / "shared")))
+import yardstick  # noqa: E402
+
+
+@cache
+def load(name):
+    data = yardstick.load(name)
+    return as_graph(data), data
+
+
+def as_graph(data):
+    if len(data.layers) > 1:
+        return skembed.Graph(attributes=data.attributes, layers=data.layers)
+    return skembed.Graph(data.adjacency, data.attributes, node_types=data.node_types)
+
+
+def make(method, **parameters):
+    return getattr(skembed, method)(cache=False, **parameters)
+
+
+def timed(function, *args, **kwargs):
+    start = time.perf_counter()
+    result = function(*args, **kwargs)
+    return result, time.perf_counter() - start
+
+
+def peak_gibibytes():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+
+
+def alone(function, *args):
+    """Run in a new process, so that peak memory and imports are the call's own."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
+        return pool.submit(function, *args).result()
+
+
+def side_by_side(function, jobs):
+    """Run untimed jobs on every core."""
+    return joblib.Parallel(-1, batch_size=1)(joblib.delayed(function)(*job) for job in jobs)
+
+
+def report(name, table, digits=3):
+    """Print a table, and write it as Markdown for the docs to include."""
+
+    def cell(value):
+        if isinstance(value, float):
+            return "" if pd.isna(value) else f"{value:.{digits}f}"
+        return str(value)
+
+    header = [str(column) for column in table.columns]
+    rows = [
+        header,
+        ["---"] * len(header),
+        *(map(cell, row) for row in table.itertuples(index=False)),
+    ]
+    text = "".join(f"| {' | '.join(row)} |\n" for row in rows)
+    FIGURES.mkdir(exist_ok=True)
+    (FIGURES / f"{name}.md").write_text(text)
+    print(f"\n{name}\n{text}", flush=True)
+
+
+def pivot(records, rows, columns):
+    """Return a table from (row, column, value) records, in order of appearance."""
+    cells = {}
+    for row, column, value in records:
+        cells.setdefault(row, {rows: row})[column] = value
+    return pd.DataFrame(list(cells.values()), columns=[rows, *columns])
