@@ -1,4 +1,4 @@
-"""Graphs and estimators as JSON and plain arrays. docs/files.md describes the format."""
+"""Graphs and estimators as JSON and plain arrays. docs/file-format.md describes the format."""
 
 from collections.abc import Callable
 from dataclasses import fields
