@@ -222,6 +222,7 @@ class BaseEmbedding(TransformerMixin, BaseEstimator, ABC):
             fitted.random_state = 0  # the same input must give the same output
         if not torch.cuda.is_available():
             fitted.__dict__.update(device="cpu")
+        check_parameters(fitted, self._rules)
         with torch_scope():
             yield fitted, fitted._continue(context, "transform")
 

@@ -142,7 +142,8 @@ def _read_nodes(
     last = table.iloc[-1, 0]
     if str(last).lower() in ("total", "totals", "sum") and not ends.isin([last]).any(axis=None):
         raise ValueError(
-            f"The last row of {path}, {last!r}, looks like a sum and not a node. Remove it, or move it up."
+            f"The last row of {path}, {last!r}, looks like a sum and not a node. "
+            "Remove it, or move it up."
         )
     return _with_header(table, path) if header else table
 

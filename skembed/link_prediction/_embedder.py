@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from skembed._parameters import Rule, check_parameters, one_of
 from skembed.base._output import indexed_by
 from skembed.graph import context_of
-from skembed.link_prediction._pairs import NodePairs, are_linked, as_pairs
+from skembed.link_prediction._pairs import NodePairs, all_edges, are_linked, as_pairs
 
 _OPERATORS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
     "hadamard": np.multiply,
@@ -65,16 +65,24 @@ class EdgeEmbedder(TransformerMixin, BaseEstimator):
         ``y`` marks a non-edge by 0, -1 or False. Without it, every pair is checked.
         """
         check_parameters(self, _RULES)
-        _refuse_leaks(as_pairs(X), y)
+        context = context_of(as_pairs(X).graph)
+        edges = all_edges(context)
+        _refuse_leaks(X, are_linked(edges, X.indices) & _is_positive(y, len(X)))
         estimator = clone(self.estimator).fit(X.graph)
         vector = _dense(estimator.transform(X.graph[:1]))
         self.n_features_out_ = _OPERATORS[self.operator](vector, vector).shape[1]
-        self.estimator_ = estimator
+        self.estimator_, self.schema_, self.edges_ = estimator, context.schema, edges > 0
         return self
 
     def transform(self, X: NodePairs) -> np.ndarray:
         """Return a row of features for each pair."""
         check_is_fitted(self)
+        context = context_of(X.graph)
+        if context.schema.fingerprint != self.schema_.fingerprint:
+            # An edge that is hidden there, but was in sight here, comes from another split.
+            known = self.schema_.locate(context.schema)[X.indices]
+            was_seen = (known >= 0).all(axis=1) & are_linked(self.edges_, known)
+            _refuse_leaks(X, was_seen & ~are_linked(all_edges(context), X.indices))
         nodes, rows = np.unique(X.indices.ravel(), return_inverse=True)
         vectors = _dense(self.estimator_.transform(X.graph[nodes]))
         return _OPERATORS[self.operator](vectors[rows[0::2]], vectors[rows[1::2]])
@@ -94,17 +102,18 @@ def _dense(rows: Any) -> np.ndarray:
     return rows.toarray() if hasattr(rows, "toarray") else np.asarray(rows)
 
 
-def _refuse_leaks(pairs: NodePairs, y: Any) -> None:
-    context = context_of(pairs.graph)
-    leaks = are_linked(context, pairs.indices)
-    if y is not None:
-        y = column_or_1d(y)
-        if len(y) != len(pairs):
-            raise ValueError(f"y has {len(y)} labels for {len(pairs)} pairs.")
-        leaks &= ~np.isin(y.astype(object), [0, -1])
+def _is_positive(y: Any, n_pairs: int) -> np.ndarray:
+    y = np.ones(n_pairs) if y is None else column_or_1d(y)
+    if len(y) != n_pairs:
+        raise ValueError(f"y has {len(y)} labels for {n_pairs} pairs.")
+    return ~np.isin(y.astype(object), [0, -1])
+
+
+def _refuse_leaks(pairs: NodePairs, leaks: np.ndarray) -> None:
     if leaks.any():
-        pair = tuple(map(context.node_name, pairs.indices[leaks.argmax()]))
+        pair = tuple(map(context_of(pairs.graph).node_name, pairs.indices[leaks.argmax()]))
         raise ValueError(
-            f"The pair {pair!r} is an edge of the graph that the embedding would learn from, "
-            "which leaks its label. Hide such edges with split_edges(graph, edges=...)."
+            f"The pair {pair!r} is an edge of the graph that the embedding learns from, which "
+            "leaks its label. Hide all edges to be scored in one call of split_edges, and then "
+            "split the pairs."
         )

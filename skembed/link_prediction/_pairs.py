@@ -86,13 +86,14 @@ def as_pairs(X: Any) -> NodePairs:
     return X
 
 
-def edge_matrices(context: Context) -> list[sp.csr_array]:
-    return [m for m in (context.adjacency, *context.layers.values()) if m is not None]
+def all_edges(context: Context) -> sp.csr_array:
+    """Return a matrix that is non-zero wherever the adjacency or any layer is."""
+    first, *others = (m for m in (context.adjacency, *context.layers.values()) if m is not None)
+    return sum(others, first)
 
 
-def are_linked(context: Context, pairs: np.ndarray) -> np.ndarray:
-    """Return whether each pair has an edge, in either direction and in any layer."""
-    linked = np.zeros(len(pairs), bool)
-    for matrix in edge_matrices(context) if len(pairs) else ():
-        linked |= (matrix[pairs[:, 0], pairs[:, 1]] > 0) | (matrix[pairs[:, 1], pairs[:, 0]] > 0)
-    return linked
+def are_linked(edges: sp.csr_array, pairs: np.ndarray) -> np.ndarray:
+    """Return whether each pair has an edge, in either direction."""
+    if not len(pairs):
+        return np.zeros(0, bool)
+    return (edges[pairs[:, 0], pairs[:, 1]] > 0) | (edges[pairs[:, 1], pairs[:, 0]] > 0)

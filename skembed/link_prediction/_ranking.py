@@ -8,7 +8,7 @@ import pandas as pd
 from skembed._parameters import integer
 from skembed.base._ranking import best_partners, node_vectors
 from skembed.graph import Graph, as_graph, context_of, links, view
-from skembed.link_prediction._pairs import NodePairs, as_pairs, edge_matrices, with_indices
+from skembed.link_prediction._pairs import NodePairs, all_edges, as_pairs, with_indices
 
 _PAIRS_PER_CALL = 65_536
 
@@ -44,8 +44,7 @@ def top_links(model: Any, graph: Graph, nodes: Any, *, k: int = 10) -> pd.DataFr
     integer(1).check("k", k)
     graph = as_graph(graph)
     whole, candidates = view(context_of(graph)), graph.indices
-    matrices = edge_matrices(context_of(graph))
-    existing = links(sum(matrices[1:], matrices[0]))
+    existing = links(all_edges(context_of(graph)))
     if hasattr(model, "classes_"):
         template = NodePairs(whole, [])
 

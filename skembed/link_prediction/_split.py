@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
+from scipy.sparse.csgraph import minimum_spanning_tree
 
 from skembed._parameters import BOOLEAN, POSITIVE, make_rng, one_of, real
 from skembed.graph import (
@@ -17,7 +18,7 @@ from skembed.graph import (
     links,
     view,
 )
-from skembed.link_prediction._pairs import NodePairs, are_linked, edge_matrices, with_indices
+from skembed.link_prediction._pairs import NodePairs, all_edges, are_linked, with_indices
 
 _DRAWS = 200
 
@@ -95,13 +96,12 @@ def split_edges(
 def _random_edges(
     context: Context, share: float, keep_connected: bool, rng: np.random.Generator
 ) -> np.ndarray:
-    first, *others = edge_matrices(context)
-    edges = sum(others, first)
+    edges = all_edges(context)
     upper = sp.triu(links(edges), format="csr")
     n_hidden = min(max(round(share * upper.nnz), 1), upper.nnz)
     if keep_connected:
         upper.data = 1 + rng.random(upper.nnz)
-        upper = upper - sp.csr_array(sp.csgraph.minimum_spanning_tree(upper))
+        upper = upper - sp.csr_array(minimum_spanning_tree(upper))
         if upper.nnz < n_hidden:
             raise ValueError(
                 f"Only {upper.nnz} edges can go without splitting the graph, and test_size asks "
@@ -118,7 +118,7 @@ def _random_edges(
 
 def _named_edges(context: Context, edges: Any) -> np.ndarray:
     hidden = find_pairs(context, edges)
-    unusable = ~are_linked(context, hidden) | (hidden[:, 0] == hidden[:, 1])
+    unusable = ~are_linked(all_edges(context), hidden) | (hidden[:, 0] == hidden[:, 1])
     if unusable.any():
         pair = tuple(map(context.node_name, hidden[unusable.argmax()]))
         raise ValueError(
@@ -131,7 +131,7 @@ def _non_edges(
     context: Context, hidden: np.ndarray, count: int, kind: str, rng: np.random.Generator
 ) -> np.ndarray:
     """Draw distinct unlinked pairs, each with the node types of a hidden edge."""
-    n_nodes = context.n_nodes
+    n_nodes, edges = context.n_nodes, all_edges(context)
     types = np.zeros(n_nodes, int)
     if context.node_types is not None:
         types = np.unique(context.node_types, return_inverse=True)[1]
@@ -150,7 +150,7 @@ def _non_edges(
         drawn = pairs[todo]
         keys = _pair_keys(drawn, n_nodes)
         is_bad = (
-            (drawn[:, 0] == drawn[:, 1]) | are_linked(context, drawn) | _is_repeat(drawn, n_nodes)
+            (drawn[:, 0] == drawn[:, 1]) | are_linked(edges, drawn) | _is_repeat(drawn, n_nodes)
         )
         is_bad |= np.fromiter(map(taken.__contains__, keys.tolist()), bool, len(keys))
         taken.update(keys[~is_bad].tolist())

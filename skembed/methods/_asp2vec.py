@@ -211,6 +211,8 @@ class Asp2Vec(WalkEmbedding):
         centres = self._random_centres(run)
         contexts = np.zeros_like(centres)
         trainer.train(single_aspect(centres, contexts), self.warm_up_epochs, "Asp2Vec warm-up")
+        if self.warm_up_epochs:  # a node that no meta-path reaches must not keep its random start
+            centres[~contexts.any(axis=1)] = 0
         return (centres + contexts) / 2
 
     def _spread(self, run: Run, centres: np.ndarray) -> np.ndarray:

@@ -71,9 +71,13 @@ class KNeighborsGraph(
         return self
 
     def transform(self, X: Any) -> Graph:
-        """Return a view that selects a node for each row of ``X``."""
+        """Return a view that selects a node for each row of ``X``, under the same index."""
         check_is_fitted(self)
-        X = validate_data(self, X, accept_sparse="csr", dtype=np.float32, reset=False)
+        rows = validate_data(self, X, accept_sparse="csr", dtype=np.float32, reset=False)
+        index = X.index if isinstance(X, pd.DataFrame) else pd.RangeIndex(rows.shape[0])
+        return _TableRows(self._nodes_of(rows), index)
+
+    def _nodes_of(self, X: Any) -> Graph:
         hashes, n_fitted = _hash_rows(as_csr(X, "X")), len(self.graph_)
         distinct, first_rows = np.unique(self.row_hashes_, return_index=True)
         slots = np.minimum(np.searchsorted(distinct, hashes), len(distinct) - 1)
@@ -94,6 +98,18 @@ class KNeighborsGraph(
         tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
+
+
+class _TableRows(Graph):
+    """A view that answers to a table's index, so that pandas output lines up with the table."""
+
+    def __init__(self, nodes: Graph, index: pd.Index) -> None:
+        vars(self).update(vars(nodes))
+        self._index = index
+
+    @property
+    def node_ids(self) -> pd.Index:
+        return self._index
 
 
 def _hash_rows(rows: sp.csr_array) -> np.ndarray:

@@ -64,6 +64,8 @@ class SkipGramTrainer:
 
     def train(self, tables: Tables, n_epochs: int, name: str) -> list[dict[str, Any]]:
         """Train in place, and return each epoch's mean losses."""
+        if tables.contexts.shape[::2] != tables.centres.shape:  # the kernels check no bounds
+            raise ValueError("The fitted centre and context vectors differ in shape.")
         history = []
         self._noise = make_noise(self.corpus.walker)
         with epoch_bar(name, n_epochs, self.verbose) as bar:

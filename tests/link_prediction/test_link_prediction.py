@@ -95,6 +95,12 @@ def test_a_positive_pair_in_the_context_raises():
             EdgeEmbedder(Asp2Vec()).fit(pairs, y)
 
 
+def test_pairs_from_another_split_raise(planted):
+    first, second = (split_edges(planted[0], random_state=seed) for seed in (0, 1))
+    with pytest.raises(ValueError, match="leaks its label"):
+        EdgeEmbedder(quick("Node2Vec")).fit(*first).transform(second[0])
+
+
 def test_a_search_trains_each_setting_once(make, planted, trainings):
     pairs, y = split_edges(planted[0], test_size=0.3)
     grid = {"emb__estimator__n_components": [8, 16], "emb__operator": ["hadamard", "cosine"]}

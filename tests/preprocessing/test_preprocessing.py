@@ -29,6 +29,13 @@ def test_a_feature_table_goes_through_a_pandas_pipeline():
     assert cross_val_score(model.set_output(transform="pandas"), X, y).mean() > 0.9
 
 
+def test_pandas_output_lines_up_with_a_shuffled_table():
+    table = load_digits(as_frame=True).data[:100].sample(frac=1, random_state=0)
+    model = make_pipeline(KNeighborsGraph(), DiffusionEmbedding(n_components=4))
+    model.set_output(transform="pandas").fit(table[:80])
+    assert model.transform(table).index.equals(table.index)
+
+
 def test_node_attributes():
     graph = Graph(attributes=pd.DataFrame({"age": [1, 2], "city": ["a", "b"]}), node_ids=["x", "y"])
     frame = NodeAttributes().set_output(transform="pandas").fit_transform(graph[[1]])
