@@ -95,7 +95,12 @@ def stress_shared_(rows: Tensor, links: sp.csr_array, power: float, state: State
     """
 
     def find_weighting() -> Tensor:
-        values, vectors = spectrum(edge_covariance(rows, links, state))
+        covariance = edge_covariance(rows, links, state)
+        # A few edges cannot rank many directions, so the rows' own variance takes over.
+        scarcity = 1 - links.nnz / (8 * rows.shape[1])
+        if scarcity > 0:
+            covariance += scarcity * rows.T @ rows / len(rows)
+        values, vectors = spectrum(covariance)
         sizes, order = values.abs().sort(descending=True, stable=True)
         sizes = sizes + 0.05 * sizes.mean() + TINY
         return vectors[:, order] * (sizes / sizes[0]) ** power

@@ -133,3 +133,11 @@ def test_random_graphs_views_and_parameters(make, graph, data):
     everything = fitted.transform(graph)
     assert_ordinary(everything, len(graph), parameters["n_components"])
     assert_array_equal(fitted.transform(graph[rows]), everything[rows])
+
+
+def test_without_edges_a_narrow_output_keeps_the_leading_directions(make):
+    if "rank" not in make().get_params():
+        pytest.skip("reads no attributes")
+    y = np.arange(300) % 3
+    counts = np.random.default_rng(0).poisson(0.1 + 0.3 * (np.arange(90) % 3 == y[:, None]))
+    assert accuracy(make(n_components=8).fit_transform(Graph(attributes=counts)), y) > 0.9
