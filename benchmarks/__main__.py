@@ -1,4 +1,4 @@
-"""Run benchmarks, and write their tables and pictures into docs/figures."""
+"""Run benchmarks, and write their tables and pictures into the docs."""
 
 import argparse
 import importlib

@@ -16,6 +16,7 @@ import skembed
 
 ROOT = Path(__file__).parents[1]
 FIGURES = ROOT / "docs" / "figures"
+PAGE = ROOT / "docs" / "benchmarks.md"
 ATTRIBUTE_METHODS = ("DiffusionEmbedding", "DANE", "SANRL", "MVCDNE", "DMGI")
 METHODS = (*ATTRIBUTE_METHODS, "Node2Vec", "Asp2Vec")
 
@@ -62,7 +63,7 @@ def side_by_side(function, jobs):
 
 
 def report(name, table, digits=3):
-    """Print a table, and write it as Markdown for the docs to include."""
+    """Print a table, and put it in its place on the benchmarks page."""
 
     def cell(value):
         if isinstance(value, float):
@@ -76,8 +77,8 @@ def report(name, table, digits=3):
         *(map(cell, row) for row in table.itertuples(index=False)),
     ]
     text = "".join(f"| {' | '.join(row)} |\n" for row in rows)
-    FIGURES.mkdir(exist_ok=True)
-    (FIGURES / f"{name}.md").write_text(text)
+    before, marker, rest = PAGE.read_text().partition(f"<!-- {name} -->")
+    PAGE.write_text(f"{before}{marker}\n\n{text}\n{rest[rest.index('<!-- end -->') :]}")
     print(f"\n{name}\n{text}", flush=True)
 
 

@@ -101,6 +101,7 @@ class DiffusionEmbedding(MultiplexMixin, AttributedEmbedding):
 
     @property
     def layer_weights_(self) -> pd.Series:
+        """Each layer's share in the smoothing."""
         return pd.Series(self.state_["layer_weights"], self._layer_index, name="weight")
 
     def _embed(self, run: Run) -> Tensor:
