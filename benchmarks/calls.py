@@ -83,6 +83,7 @@ def other_calls(path):
         for block in np.split(ends, 100):
             file.writelines(f"user{a},user{b}\n" for a, b in block.tolist())
     yield "pandas.read_csv, ten million edges with text ids", timed(pd.read_csv, path)[1]
+    yield "the same with dtype=str", timed(pd.read_csv, path, dtype=str)[1]
     yield "read_graph, the same file", timed(read_graph, path)[1]
     graph, data = load("cora")
     grid = {"emb__n_components": [64, 128], "clf__C": [0.1, 1, 10]}

@@ -147,6 +147,11 @@ def test_accents_match_however_they_are_stored(write):
     assert read_graph(*files).node_ids.tolist() == ["Zo\xeb", "a"]
 
 
+def test_ids_stay_text_far_into_a_large_file(write):
+    graph = read_graph(write("source,target\n" + "100,200\n" * 1_000_000 + "007,7\n"))
+    assert graph.node_ids.tolist() == ["100", "200", "007", "7"]
+
+
 def test_parquet_ids_meet_text_ids(write, tmp_path):
     pd.DataFrame({"id": [2, 1], "x": [5, 6]}).to_parquet(tmp_path / "nodes.parquet")
     graph = read_graph(write("1 2\n2 1\n"), tmp_path / "nodes.parquet", attributes=["x"])
