@@ -113,7 +113,7 @@ def _read_text(path: Path, encoding: str) -> str:
 def _without_comments(text: str, comment: str, is_edge_list: bool) -> str:
     """Blank the comments, so that line numbers stay. In an edge list one may follow a row."""
     mark = re.escape(comment)
-    trailing = rf"|[ \t]+{mark}[ ].*" if is_edge_list else ""
+    trailing = rf"|(?<![ \t])[ \t]+{mark}[ ].*" if is_edge_list else ""
     pattern = re.compile(rf"({_QUOTED})|^[ \t]*{mark}.*{trailing}", re.MULTILINE)
     stripped = pattern.sub(lambda match: match[1] or "", text)
     doubtful = re.search(rf"^{mark}\w.*", text, re.MULTILINE)
