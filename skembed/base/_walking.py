@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import scipy.sparse as sp
@@ -16,13 +16,14 @@ from skembed.base._run import Run
 from skembed.linalg._dense import unit_rows_
 from skembed.linalg._finishing import OUTPUT_LENGTH, smooth_, to_output_length_
 from skembed.linalg._propagation import diffusion_step
-from skembed.linalg._sketches import standardise_
+from skembed.linalg._sketches import smooth_directions, standardise_
 from skembed.walks._skipgram import Objective, Tables
 from skembed.walks._training import Corpus, SkipGramTrainer
 from skembed.walks._walker import Walker
 
 _AUTO_WALKS = 100_000
 _RESUMED_RATE = 0.2
+_SPECTRAL_COLUMNS = 32
 # With this added, the product of two nodes' popularities is nearly their sum, which predicts
 # links better.
 _POPULARITY_BASE = 6
@@ -88,21 +89,27 @@ class WalkEmbedding(BaseEmbedding):
     def _walkable(self, run: Run) -> sp.csr_array:
         return run.links_of(run.context.combined(), directed=True) if self.directed else run.links
 
-    def _random_centres(self, run: Run) -> np.ndarray:
+    def _first_centres(self, run: Run) -> np.ndarray:
         centres = run.state.rng.random((run.context.n_nodes, self._width), np.float32)
         centres -= 0.5
         centres /= self._width
+        if self._n_walks(run) < run.context.n_nodes:
+            # With few walks for each node, training would end before order grew out of noise.
+            rank = min(self._width, _SPECTRAL_COLUMNS)
+            directions = smooth_directions(run.links, rank, run.state, converged=True)
+            centres[:, : directions.shape[1]] += unit_rows_(directions).numpy()
         return centres
+
+    def _n_walks(self, run: Run) -> int:
+        if self.walks_per_epoch == "auto":
+            return max(_AUTO_WALKS, run.context.n_nodes // 10)
+        return int(self.walks_per_epoch)
 
     def _trainer(
         self, run: Run, walker: Walker, objective: Objective, cycles: list[np.ndarray] | None = None
     ) -> SkipGramTrainer:
-        n_walks: Any = self.walks_per_epoch
-        if n_walks == "auto":
-            n_walks = max(_AUTO_WALKS, run.context.n_nodes // 10)
-        corpus = Corpus(
-            walker, cycles or [np.zeros(1, int)], self.walk_length, n_walks, run.state.rng
-        )
+        cycles = cycles or [np.zeros(1, int)]
+        corpus = Corpus(walker, cycles, self.walk_length, self._n_walks(run), run.state.rng)
         rate = self.learning_rate * (_RESUMED_RATE if run.mode == "resume" else 1)
         return SkipGramTrainer(
             corpus, objective, rate, effective_n_jobs(self.n_jobs or 1), self.verbose

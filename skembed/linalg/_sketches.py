@@ -54,19 +54,29 @@ def sketch_attributes(
     return Sketch(standardise_(rows, state), basis)
 
 
+def smooth_directions(
+    links: sp.csr_array, rank: int, state: State, *, converged: bool = False
+) -> Tensor:
+    """Return orthonormal columns that change little along edges.
+
+    A sketch needs only to lean toward the leading eigenvectors. With ``converged``,
+    three times the work finds them even in a large, noisy graph.
+    """
+    n_nodes = links.shape[0]
+    if n_nodes <= rank:
+        return torch.eye(n_nodes)
+    # Without damping, every tiny component would claim a direction of its own.
+    step = SparseOperator(symmetrically_normalised(links, damping=1.0), state.device)
+    start = state.normal(n_nodes, rank)
+    if converged:
+        return dominant_subspace(start, lambda basis: step @ (step @ (step @ basis)), 3 * _ROUNDS)
+    return dominant_subspace(start, lambda basis: step.hop_mean(basis, 3), _ROUNDS)
+
+
 def sketch_structure(links: sp.csr_array, order: int, rank: int, state: State) -> Sketch:
     """Project the rows of ``T + ... + T^order`` on the graph's smoothest directions."""
 
-    def find_basis() -> Tensor:
-        n_nodes = links.shape[0]
-        if n_nodes <= rank:
-            return torch.eye(n_nodes)
-        # Without damping, every tiny component would claim a direction of its own.
-        step = SparseOperator(symmetrically_normalised(links, damping=1.0), state.device)
-        start = state.normal(n_nodes, rank)
-        return dominant_subspace(start, lambda basis: step.hop_mean(basis, 3), _ROUNDS)
-
-    basis = state.tensor("basis", find_basis, by_node=True)
+    basis = state.tensor("basis", lambda: smooth_directions(links, rank, state), by_node=True)
     rows = SparseOperator(row_normalised(links), state.device).hop_mean(basis, order)
     return Sketch(standardise_(unit_rows_(rows), state), basis)
 

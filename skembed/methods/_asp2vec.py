@@ -208,7 +208,7 @@ class Asp2Vec(WalkEmbedding):
 
     def _warm_up(self, run: Run, trainer: Any) -> np.ndarray:
         """Return the mean of DeepWalk's centre and context vectors."""
-        centres = self._random_centres(run)
+        centres = self._first_centres(run)
         contexts = np.zeros_like(centres)
         trainer.train(single_aspect(centres, contexts), self.warm_up_epochs, "Asp2Vec warm-up")
         if self.warm_up_epochs:  # a node that no meta-path reaches must not keep its random start

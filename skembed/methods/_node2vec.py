@@ -126,7 +126,7 @@ class Node2Vec(WalkEmbedding):
         return {"n_components": 4.0 * context.n_nodes * self.n_components}
 
     def _vectors(self, run: Run) -> np.ndarray:
-        centres = run.state.array("centres", lambda: self._random_centres(run), by_node=True)
+        centres = run.state.array("centres", lambda: self._first_centres(run), by_node=True)
         contexts = run.state.array("contexts", lambda: np.zeros_like(centres), by_node=True)
         if run.mode != "transform":
             walker = make_walker(self._walkable(run), p=self.p, q=self.q)

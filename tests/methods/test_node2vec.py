@@ -20,6 +20,12 @@ def test_training_finds_the_communities(parameters):
     )
 
 
+@pytest.mark.parametrize("name", ["Node2Vec", "Asp2Vec"])
+def test_few_walks_for_each_node_suffice(name):
+    graph, y = make_graph(5000, n_classes=10, mean_degree=20)
+    assert accuracy(quick(name, walks_per_epoch=250).fit_transform(graph), y) > 0.95
+
+
 def test_directed_walks_differ_on_a_directed_graph(planted):
     graph = Graph(sp.triu(planted[0].adjacency))
     assert not np.allclose(
