@@ -13,8 +13,6 @@ from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import Pipeline
 
 import skembed
-from skembed.base._run import Run
-from skembed.graph import context_of
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
@@ -76,10 +74,6 @@ def new_state(seed=0):
     from skembed.linalg._state import State
 
     return State({}, np.random.default_rng(seed), torch.device("cpu"))
-
-
-def new_run(graph):
-    return Run(context_of(graph), new_state(), "fit")
 
 
 def yardstick():

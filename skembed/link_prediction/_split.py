@@ -16,6 +16,7 @@ from skembed.graph import (
     edge_matrix,
     find_pairs,
     links,
+    number_types,
     view,
 )
 from skembed.link_prediction._pairs import NodePairs, all_edges, are_linked, with_indices
@@ -134,7 +135,7 @@ def _non_edges(
     n_nodes, edges = context.n_nodes, all_edges(context)
     types = np.zeros(n_nodes, int)
     if context.node_types is not None:
-        types = np.unique(context.node_types, return_inverse=True)[1]
+        types = number_types(context)[1]
     wanted = types[hidden[np.resize(rng.permutation(len(hidden)), count)]]
     pools = [np.arange(n_nodes) if kind == "uniform" else hidden[:, end] for end in (0, 1)]
     pools = [pool[np.argsort(types[pool], kind="stable")] for pool in pools]
