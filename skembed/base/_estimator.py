@@ -22,7 +22,7 @@ from skembed.base._devices import torch_scope
 from skembed.base._output import check_input_features, indexed_by
 from skembed.base._run import Run
 from skembed.graph import Context, Graph, Schema, as_graph, context_of, plain
-from skembed.linalg._state import State, follow_nodes, has_node_tables
+from skembed.linalg._state import State, follow_nodes, has_node_tables, needs_known_nodes
 
 WIDTH = integer(1, 8192)
 
@@ -199,7 +199,7 @@ class BaseEmbedding(TransformerMixin, BaseEstimator, ABC):
         run = Run(context, self._state(dict(self.state_)), mode, known)
         if not has_node_tables(self.state_):
             return run
-        if (known < 0).all():
+        if (known < 0).all() and needs_known_nodes(self.state_):
             raise ValueError(
                 f"No node of this graph matches a node that {type(self).__name__} was fitted on. "
                 "Give both graphs node_ids of the same type, or grow the fitted graph with "

@@ -9,7 +9,6 @@ from torch import Tensor
 
 from skembed.base._run import Run
 from skembed.graph import Schema
-from skembed.linalg._propagation import diffusion_step
 from skembed.linalg._sketches import weigh_layers
 
 
@@ -29,10 +28,3 @@ class MultiplexMixin:
 
     def _layer_weights(self, run: Run, rows: Tensor, layers: list[sp.csr_array]) -> np.ndarray:
         return run.state.array("layer_weights", lambda: weigh_layers(rows, layers, run.state))
-
-    def _mixed_step(self, layers: list[sp.csr_array], weights: np.ndarray) -> sp.csr_array:
-        """Return the weighted mean of the layers' diffusion steps."""
-        steps = (
-            diffusion_step(layer) * w for layer, w in zip(layers, weights.tolist(), strict=True)
-        )
-        return sum(steps, next(steps))

@@ -22,6 +22,8 @@ class Run:
     known : each node's row in the earlier fit, or -1; None in a first fit.
     wanted : the nodes whose vectors are asked for; in a fit, all.
     labelled, labels : the nodes whose labels the method asked for, and their classes.
+    relevance : from 0 to 1, how far neighbours may stand in for a node. Reading the
+        attributes sets it.
     history : the method appends a dict of losses for each epoch.
     """
 
@@ -32,6 +34,7 @@ class Run:
     wanted: np.ndarray | slice = field(default_factory=lambda: slice(None))
     labelled: np.ndarray | None = None
     labels: np.ndarray | None = None
+    relevance: float = 1.0
     history: list[dict[str, Any]] = field(default_factory=list)
 
     @cached_property

@@ -12,7 +12,9 @@ from skembed.base._attributed import HOPS
 from skembed.base._neural import ACTIVATION, HIDDEN_LAYERS, NeuralEmbedding
 from skembed.base._run import Run
 from skembed.linalg._dense import by_chunks, unit_rows_
-from skembed.linalg._sketches import Sketch, fill_empty_rows_
+from skembed.linalg._finishing import smooth_
+from skembed.linalg._propagation import diffusion_step
+from skembed.linalg._sketches import Sketch, fill_empty_rows_, standardise_
 
 
 class TwoViewEmbedding(NeuralEmbedding):
@@ -45,6 +47,11 @@ class TwoViewEmbedding(NeuralEmbedding):
     def _views(self, run: Run) -> tuple[Sketch, Sketch]:
         """Return both sketches. A node that lacks one view gets it predicted from the other."""
         structure, attributes = self._structure(run, self.order), self._attributes(run)
+        if run.relevance < 1:
+            # The output is smoothed less, for the attributes' sake; the structure gets it here.
+            state, step = run.state.scope("unrelated"), diffusion_step(run.links)
+            smooth_(structure.rows, step, self.smoothing, slice(None), state, 1 - run.relevance)
+            standardise_(structure.rows, state)
         fill_empty_rows_(structure.rows, attributes.rows, run.state.scope("structure"))
         fill_empty_rows_(attributes.rows, structure.rows, run.state.scope("attributes"))
         return structure, attributes

@@ -74,10 +74,7 @@ class WalkEmbedding(BaseEmbedding):
         rows = unit_rows_(state.on_device(self._vectors(run)))
         rows[degrees == 0] = 0  # nothing was learned about an isolated node
         standardise_(rows, state.scope("codes"))
-        if self.smoothing:
-            rows = smooth_(rows, diffusion_step(run.links), self.smoothing, run.wanted, state)
-        else:
-            rows = rows[run.wanted]
+        rows = smooth_(rows, diffusion_step(run.links), self.smoothing, run.wanted, state)
         to_output_length_(unit_rows_(rows), state)
         if self._width == self.n_components:
             return rows

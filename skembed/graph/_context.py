@@ -173,16 +173,19 @@ class Context:
         """Return the layers; a graph without any has one, its adjacency matrix."""
         return dict(self.layers) or {SINGLE_LAYER: self.adjacency}
 
-    def combined(self) -> sp.csr_array:
-        """Return the adjacency matrix, or else the layers summed at equal total weight."""
+    def combined(self, totals: np.ndarray | None = None) -> sp.csr_array:
+        """Return the adjacency matrix, or else the layers summed at equal or given totals."""
         if self.adjacency is not None:
             return self.adjacency
         layers = list(self.layers.values())
         if len(layers) == 1:
             return layers[0]
         combined = sp.csr_array(layers[0].shape, dtype=np.float32)
-        for edges in (links(layer, directed=True) for layer in layers):
-            shares = edges.data / edges.data.sum(dtype=float) * self.n_nodes
+        for layer, total in zip(
+            layers, np.ones(len(layers)) if totals is None else totals, strict=True
+        ):
+            edges = links(layer, directed=True)
+            shares = edges.data / edges.data.sum(dtype=float) * self.n_nodes * total
             combined += with_values(edges, shares.astype(np.float32))
         return combined
 

@@ -11,6 +11,7 @@ import scipy.sparse as sp
 
 import skembed
 from skembed.graph import Context, Graph, Schema, context_of, plain, view
+from skembed.io._migrations import upgrade_
 
 # The only classes that a file can name, with the module that exports each.
 _ESTIMATORS = {name: "skembed" for name in skembed.__all__ if name[0].isupper()} | {
@@ -92,9 +93,10 @@ class Encoder:
 
 
 class Decoder:
-    """Rebuild what `Encoder` wrote, given a way to read its arrays."""
+    """Rebuild what `Encoder` wrote, given a way to read its arrays, and its format."""
 
-    def __init__(self, read_array: Callable[[int], np.ndarray]) -> None:
+    def __init__(self, read_array: Callable[[int], np.ndarray], version: int) -> None:
+        self._version = version
         self._builders: dict[str, Callable[[Any], Any]] = {
             "array": read_array,
             "tuple": lambda items: tuple(self(items)),
@@ -131,8 +133,9 @@ class Decoder:
         return view(context) if selection is None else view(context)[selection]
 
     def _estimator(self, data: Any) -> Any:
-        estimator = _estimator_class(data["class"])(**self._by_name(data["parameters"]))
-        fitted = self._by_name(data["fitted"])
+        parameters, fitted = self._by_name(data["parameters"]), self._by_name(data["fitted"])
+        upgrade_(self._version, parameters, fitted)
+        estimator = _estimator_class(data["class"])(**parameters)
         if not all(name.endswith("_") and not name.startswith("_") for name in fitted):
             raise ValueError(f"unexpected fitted attributes {list(fitted)}")
         vars(estimator).update(fitted)

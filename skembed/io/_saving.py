@@ -12,7 +12,7 @@ import skembed
 from skembed._files import FilePath, atomic_write
 from skembed.io._codec import Decoder, Encoder
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _MANIFEST = "skembed.json"
 
 
@@ -59,7 +59,8 @@ def load(path: FilePath) -> Any:
                 version, release = manifest["format"], manifest["written_by"]
                 if version <= FORMAT_VERSION:
                     unread = set(archive.namelist())
-                    return Decoder(lambda n: _read_array(archive, n, unread))(manifest["content"])
+                    decode = Decoder(lambda n: _read_array(archive, n, unread), version)
+                    return decode(manifest["content"])
         except MemoryError:
             raise
         except Exception as error:  # damage shows as almost any kind of error

@@ -11,8 +11,6 @@ from skembed.linalg._state import State
 
 # At this length a default LogisticRegression is regularised about as well as a tuned one.
 OUTPUT_LENGTH = 4.0
-_N_CENTRES = 512
-_CENTRE_TEMPERATURE = 0.04
 
 
 def share_kept(rows: Tensor, step: SparseOperator, n_hops: int, state: State) -> Tensor:
@@ -24,15 +22,23 @@ def share_kept(rows: Tensor, step: SparseOperator, n_hops: int, state: State) ->
 
 
 def smooth_(
-    rows: Tensor, step: sp.csr_array, n_hops: int, wanted: np.ndarray | slice, state: State
+    rows: Tensor,
+    step: sp.csr_array,
+    n_hops: int,
+    wanted: np.ndarray | slice,
+    state: State,
+    strength: float = 1.0,
 ) -> Tensor:
     """Return the wanted rows plus their surroundings up to ``n_hops`` away. May overwrite rows.
 
     The rows are centred. So where neighbours differ, their mean is short, and the node's
     own row prevails. The gain makes up for only half of that shrinking, on a log scale.
     """
+    if not n_hops:
+        return rows[wanted]
     operator = SparseOperator(step, state.device)
-    gain = 2 / state.tensor("kept", lambda: share_kept(rows, operator, n_hops, state)).sqrt()
+    kept = state.tensor("kept", lambda: share_kept(rows, operator, n_hops, state))
+    gain = 2 * strength / kept.sqrt()
     if isinstance(wanted, np.ndarray) and len(wanted) < rows.shape[1] / 2:
         # For a few nodes it is cheaper to find out how much each other node counts for them.
         starts = rows.new_zeros(len(rows), len(wanted))
@@ -60,28 +66,6 @@ def sharpen_(rows: Tensor, noise: float, state: State) -> Tensor:
 
     matrix = state.tensor("filter", find_filter)
     return by_chunks(len(rows), lambda chunk: rows[chunk] @ matrix, out=rows)
-
-
-def denoise_(rows: Tensor, weight: float, state: State) -> Tensor:
-    """Pull each unit row toward the soft k-means centres nearest to it, in place."""
-
-    def memberships(points: Tensor, centres: Tensor) -> Tensor:
-        return (points @ unit_rows_(centres.clone()).T / _CENTRE_TEMPERATURE).softmax(dim=1)
-
-    def find_centres() -> Tensor:
-        points = rows[state.sample(len(rows), 12 * _N_CENTRES)]
-        centres = points[state.sample(len(points), min(_N_CENTRES, 1 + len(points) // 6))]
-        for _ in range(3):
-            shares = memberships(points, centres)
-            centres = shares.T @ points / shares.sum(dim=0)[:, None].clamp_min(TINY)
-        return centres
-
-    centres = state.tensor("centres", find_centres)
-    return by_chunks(
-        len(rows),
-        lambda chunk: rows[chunk].addmm(memberships(rows[chunk], centres), centres, alpha=weight),
-        out=rows,
-    )
 
 
 def to_output_length_(rows: Tensor, state: State) -> Tensor:

@@ -30,6 +30,15 @@ class AttributeScaler:
         self._floor, self._typical = state.array("count_sizes", self._count_sizes).tolist()
         self._centres, self._spreads = state.array("measurement_scales", self._measurement_scales)
         self.columns = np.concatenate([self._counts, self._measurements])
+        self.n_counts = len(self._counts)
+
+    def emphasise(self, factors: np.ndarray) -> None:
+        """Multiply each count column's weight by a factor, from now on."""
+        self._weights = (self._weights * factors).astype(np.float32)
+        sizes = self._count_sizes()
+        self._floor, self._typical = sizes.tolist()
+        self._state.replace("count_weights", self._weights)
+        self._state.replace("count_sizes", sizes)
 
     @cached_property
     def sample(self) -> sp.csr_array:

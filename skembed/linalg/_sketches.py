@@ -7,6 +7,7 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
+from skembed.graph import row_sums, with_values
 from skembed.linalg._dense import (
     TINY,
     by_chunks,
@@ -90,11 +91,23 @@ def standardise_(rows: Tensor, state: State) -> Tensor:
     return unit_rows_(rows, floor)
 
 
-def edge_covariance(rows: Tensor, links: sp.csr_array, state: State) -> Tensor:
-    """Return the covariance between the rows of nodes and of their neighbours."""
+def beside_neighbours(rows: Tensor, links: sp.csr_array, state: State) -> tuple[np.ndarray, Tensor]:
+    """Return a sample of nodes, and the centred means of their neighbours' rows."""
     nodes = state.sample(len(rows), _PROBE_ROWS)
     neighbours = SparseOperator(row_normalised(links[nodes]), state.device) @ rows
-    product = rows[nodes].T @ (neighbours - neighbours.mean(dim=0)) / len(nodes)
+    return nodes, neighbours.sub_(neighbours.mean(dim=0))
+
+
+def telling_edges(rows: Tensor, links: sp.csr_array) -> np.ndarray:
+    """Count each node's edges whose two ends both have a row that is not empty."""
+    is_filled = (lengths(rows)[:, 0] > 0).numpy(force=True)
+    return is_filled * row_sums(with_values(links, is_filled[links.indices].astype(np.float32)))
+
+
+def edge_covariance(rows: Tensor, links: sp.csr_array, state: State) -> Tensor:
+    """Return the covariance between the rows of nodes and of their neighbours."""
+    nodes, around = beside_neighbours(rows, links, state)
+    product = rows[nodes].T @ around / len(nodes)
     return (product + product.T) / 2
 
 
@@ -107,7 +120,7 @@ def stress_shared_(rows: Tensor, links: sp.csr_array, power: float, state: State
     def find_weighting() -> Tensor:
         covariance = edge_covariance(rows, links, state)
         # A few edges cannot rank many directions, so the rows' own variance takes over.
-        scarcity = 1 - links.nnz / (8 * rows.shape[1])
+        scarcity = 1 - telling_edges(rows, links).sum(dtype=float) / (8 * rows.shape[1])
         if scarcity > 0:
             covariance += scarcity * rows.T @ rows / len(rows)
         values, vectors = spectrum(covariance)

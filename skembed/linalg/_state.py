@@ -11,6 +11,8 @@ from skembed.graph import keep_entries
 from skembed.linalg._propagation import row_normalised
 
 _BY_NODE = "by_node/"
+#: A scope whose by-node tables a method can do without, on a graph of unknown nodes.
+OPTIONAL = "optional"
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,10 @@ def node_table(arrays: dict[str, np.ndarray], name: str) -> np.ndarray:
 
 def has_node_tables(arrays: dict[str, np.ndarray]) -> bool:
     return any(key.startswith(_BY_NODE) for key in arrays)
+
+
+def needs_known_nodes(arrays: dict[str, np.ndarray]) -> bool:
+    return has_node_tables({k: v for k, v in arrays.items() if f"/{OPTIONAL}/" not in k})
 
 
 def follow_nodes(

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
-import scipy.sparse as sp
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize, softplus
@@ -13,7 +12,6 @@ from skembed._parameters import WEIGHT, Rule, one_of
 from skembed.base._run import Run
 from skembed.base._two_views import TwoViewEmbedding
 from skembed.linalg._dense import TINY
-from skembed.linalg._state import State
 from skembed.nn._layers import Autoencoder, squared_error
 from skembed.nn._trainer import Model
 
@@ -28,14 +26,14 @@ class DANEModel(Model):
         self,
         coders: nn.ModuleList,
         inputs: Sequence[Tensor],
-        links: sp.csr_array,
         negatives: str,
         weights: dict[str, float],
-        state: State,
+        run: Run,
     ) -> None:
         super().__init__()
-        self.coders, self.inputs, self.links, self.state = coders, inputs, links, state
-        self.negatives, self.weights, self.n_nodes = negatives, weights, links.shape[0]
+        self.coders, self.inputs, self.negatives, self.weights = coders, inputs, negatives, weights
+        self.links, self.state, self.relevance = run.links, run.state, run.relevance
+        self.n_nodes = run.context.n_nodes
 
     def forward(self, nodes: np.ndarray) -> dict[str, Tensor]:
         nodes = self.with_neighbours(nodes)
@@ -46,10 +44,11 @@ class DANEModel(Model):
         u, v = _CODE_LENGTH * normalize(u), _CODE_LENGTH * normalize(v)
         edges = self.state.on_device(self.links[nodes][:, nodes].toarray())
         non_edges = (edges == 0).fill_diagonal_(False)
+        by_view = first_order(torch.stack([u, v]), edges, non_edges)
         return {
             "high_order": squared_error(rebuilt_m, rows[0]),
             "attribute": squared_error(rebuilt_x, rows[1]),
-            "first_order": first_order(torch.stack([u, v]), edges, non_edges),
+            "first_order": by_view[0] + self.relevance * by_view[1],
             "agreement": self.agreement(u @ v.T, non_edges),
         }
 
@@ -81,11 +80,12 @@ class DANEModel(Model):
 
 
 def first_order(codes: Tensor, edges: Tensor, non_edges: Tensor) -> Tensor:
-    """Return the mean logistic loss of edges, by weight, plus that of non-edges."""
+    """Return each view's mean logistic loss of edges, by weight, plus that of non-edges."""
     scores = codes @ codes.mT
     edge_shares = edges / edges.sum().clamp_min(TINY)
     shares = edge_shares + non_edges / non_edges.sum().clamp_min(1)
-    return (softplus(scores) * shares - scores * edge_shares).sum()  # as softplus(-s) on edges
+    errors = softplus(scores) * shares - scores * edge_shares  # as softplus(-s) on edges
+    return errors.sum(dim=(1, 2))
 
 
 class DANE(TwoViewEmbedding):
@@ -115,25 +115,27 @@ class DANE(TwoViewEmbedding):
         Weight of rebuilding the attributes (L_s).
     first_order_weight : float, default=1.0
         Weight of telling edges from non-edges (L_f).
-    agreement_weight : float, default=0.1
+    agreement_weight : float, default=0.05
         Weight of the agreement between the two codes (L_c).
     structure_weight : float, default=0.5
         Length of the structure's code in the output, against 1 for the attributes'.
     rank : int, default=256
         Width to which the attributes are sketched. The structure gets half of it.
+    column_focus : float, default=0.25
+        How strongly to stress the words or categories that mark a region of the graph. 0 is off.
     edge_focus : float, default=0.1
         How strongly to stress the attribute directions that neighbours share. 0 is off.
-    smoothing : int, default=8
+    smoothing : int, default=12
         Hops over which the vectors are smoothed. 0 is off.
     sharpening : float, default=0.0
         Damp directions whose variance is below this multiple of the mean. 0 is off.
     denoising : float, default=0.0
         How strongly to pull each vector toward groups of similar ones. 0 is off.
-    max_epochs : int, default=8
+    max_epochs : int, default=6
         An epoch is 10 random batches, whatever the size of the graph. 0 skips training.
     batch_size : int, default=256
         Nodes in a batch.
-    learning_rate : float, default=0.015
+    learning_rate : float, default=0.02
         Adam's first rate, which falls to zero along a cosine.
     tol : float or None, default=1e-4
         Stop once the training loss has not fallen by this much for ``n_iter_no_change`` epochs.
@@ -196,16 +198,17 @@ class DANE(TwoViewEmbedding):
         high_order_weight: float = 1.0,
         attribute_weight: float = 1.0,
         first_order_weight: float = 1.0,
-        agreement_weight: float = 0.1,
+        agreement_weight: float = 0.05,
         structure_weight: float = 0.5,
         rank: int = 256,
+        column_focus: float = 0.25,
         edge_focus: float = 0.1,
-        smoothing: int = 8,
+        smoothing: int = 12,
         sharpening: float = 0.0,
         denoising: float = 0.0,
-        max_epochs: int = 8,
+        max_epochs: int = 6,
         batch_size: int = 256,
-        learning_rate: float = 0.015,
+        learning_rate: float = 0.02,
         tol: float | None = 1e-4,
         n_iter_no_change: int = 5,
         inductive: bool = False,
@@ -228,6 +231,7 @@ class DANE(TwoViewEmbedding):
         self.agreement_weight = agreement_weight
         self.structure_weight = structure_weight
         self.rank = rank
+        self.column_focus = column_focus
         self.edge_focus = edge_focus
         self.smoothing = smoothing
         self.sharpening = sharpening
@@ -263,9 +267,5 @@ class DANE(TwoViewEmbedding):
             "first_order": self.first_order_weight,
             "agreement": self.agreement_weight,
         }
-        self._train(
-            run,
-            network,
-            lambda: DANEModel(network, inputs, run.links, self.negatives, weights, run.state),
-        )
+        self._train(run, network, lambda: DANEModel(network, inputs, self.negatives, weights, run))
         return self._join(run, lambda rows: [coders[i].encode(inputs[i][rows]) for i in (0, 1)])

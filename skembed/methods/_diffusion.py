@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
+import numpy as np
 import pandas as pd
+import scipy.sparse as sp
 import torch
 from torch import Tensor
 
@@ -13,6 +15,13 @@ from skembed.base._multiplex import MultiplexMixin
 from skembed.base._run import Run
 from skembed.linalg._dense import by_chunks
 from skembed.linalg._finishing import principal_axes
+from skembed.linalg._propagation import diffusion_step
+
+
+def mixed_step(layers: list[sp.csr_array], weights: np.ndarray) -> sp.csr_array:
+    """Return the weighted mean of the layers' diffusion steps."""
+    steps = (diffusion_step(layer) * w for layer, w in zip(layers, weights.tolist(), strict=True))
+    return sum(steps, next(steps))
 
 
 class DiffusionEmbedding(MultiplexMixin, AttributedEmbedding):
@@ -30,13 +39,15 @@ class DiffusionEmbedding(MultiplexMixin, AttributedEmbedding):
         there is none.
     rank : int, default=256
         Width to which the attributes are sketched. The structure gets half of it.
-    edge_focus : float, default=0.4
+    column_focus : float, default=0.15
+        How strongly to stress the words or categories that mark a region of the graph. 0 is off.
+    edge_focus : float, default=0.35
         How strongly to stress the attribute directions that neighbours share. 0 is off.
     smoothing : int, default=8
         Hops over which the vectors are smoothed. 0 is off.
     sharpening : float, default=0.0
         Damp directions whose variance is below this multiple of the mean. 0 is off.
-    denoising : float, default=0.75
+    denoising : float, default=1.0
         How strongly to pull each vector toward groups of similar ones. 0 is off.
     inductive : bool, default=False
         Learn from the subgraph of the selected nodes alone, not from the whole graph.
@@ -76,10 +87,11 @@ class DiffusionEmbedding(MultiplexMixin, AttributedEmbedding):
         n_components: int = 256,
         structure_weight: float = 0.0,
         rank: int = 256,
-        edge_focus: float = 0.4,
+        column_focus: float = 0.15,
+        edge_focus: float = 0.35,
         smoothing: int = 8,
         sharpening: float = 0.0,
-        denoising: float = 0.75,
+        denoising: float = 1.0,
         inductive: bool = False,
         warm_start: bool = False,
         cache: bool = True,
@@ -89,6 +101,7 @@ class DiffusionEmbedding(MultiplexMixin, AttributedEmbedding):
         self.n_components = n_components
         self.structure_weight = structure_weight
         self.rank = rank
+        self.column_focus = column_focus
         self.edge_focus = edge_focus
         self.smoothing = smoothing
         self.sharpening = sharpening
@@ -105,9 +118,9 @@ class DiffusionEmbedding(MultiplexMixin, AttributedEmbedding):
         return pd.Series(self.state_["layer_weights"], self._layer_index, name="weight")
 
     def _embed(self, run: Run) -> Tensor:
-        rows = self._attributes(run).rows
+        rows = self._single_view(run)
         layers = self._layer_links(run)
-        step = self._mixed_step(layers, self._layer_weights(run, rows, layers))
+        step = mixed_step(layers, self._layer_weights(run, rows, layers))
         if self.structure_weight:
             structure = self._structure(run, order=4).rows
             rows = torch.hstack([rows, structure.mul_(self.structure_weight)])

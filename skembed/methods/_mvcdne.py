@@ -19,8 +19,6 @@ from skembed.nn._reconstruction import SparseTarget
 from skembed.nn._trainer import Model
 
 VIEWS = ("structure", "attribute")
-# Stressing the non-zeros makes the best reconstruction several times longer than a code.
-_DECODER_GAIN = 8.0
 # EB starts with the other view as a hint, which its gates can then turn up.
 _CROSS_START = 0.3
 
@@ -85,7 +83,7 @@ class MVCDNEModel(Model):
             rebuilt = {
                 t: self.decoders[t](code) for t, code in sources.items() if t in self.weights
             }
-            coordinates = _DECODER_GAIN * torch.stack(list(rebuilt.values()), dim=1)
+            coordinates = torch.stack(list(rebuilt.values()), dim=1)
             terms |= dict(zip(rebuilt, self.targets[view].errors(nodes, coordinates), strict=True))
         return terms
 
@@ -110,11 +108,11 @@ class MVCDNE(TwoViewEmbedding):
         Of the hidden layers.
     order : int, default=1
         Steps of proximity that the structure encoder reads. 1 is the adjacency row.
-    cross_view_weight : float, default=0.5
+    cross_view_weight : float, default=0.75
         For "decoder": the share of the loss that rebuilds a view from the other (alpha).
     dropout : float, default=0.5
         For "encoder": the share of a view's own code that training drops.
-    structure_nonzero_weight : float, default=7.0
+    structure_nonzero_weight : float, default=3.0
         Factor on the error at a link (beta_T).
     attribute_nonzero_weight : float, default=5.0
         Factor on the error at a non-zero attribute (beta_P).
@@ -122,19 +120,21 @@ class MVCDNE(TwoViewEmbedding):
         Length of the structure's code in the output, against 1 for the attributes'.
     rank : int, default=256
         Width to which the attributes are sketched. The structure gets half of it.
-    edge_focus : float, default=0.25
+    column_focus : float, default=0.25
+        How strongly to stress the words or categories that mark a region of the graph. 0 is off.
+    edge_focus : float, default=0.1
         How strongly to stress the attribute directions that neighbours share. 0 is off.
-    smoothing : int, default=8
+    smoothing : int, default=16
         Hops over which the vectors are smoothed. 0 is off.
     sharpening : float, default=0.0
         Damp directions whose variance is below this multiple of the mean. 0 is off.
-    denoising : float, default=0.5
+    denoising : float, default=0.4
         How strongly to pull each vector toward groups of similar ones. 0 is off.
     max_epochs : int, default=6
         An epoch is 10 random batches, whatever the size of the graph. 0 skips training.
     batch_size : int, default=256
         Nodes in a batch.
-    learning_rate : float, default=0.005
+    learning_rate : float, default=0.06
         Adam's first rate, which falls to zero along a cosine.
     tol : float or None, default=1e-4
         Stop once the training loss has not fallen by this much for ``n_iter_no_change`` epochs.
@@ -194,19 +194,20 @@ class MVCDNE(TwoViewEmbedding):
         attribute_hidden_layers: Sequence[int] = (),
         activation: str = "sigmoid",
         order: int = 1,
-        cross_view_weight: float = 0.5,
+        cross_view_weight: float = 0.75,
         dropout: float = 0.5,
-        structure_nonzero_weight: float = 7.0,
+        structure_nonzero_weight: float = 3.0,
         attribute_nonzero_weight: float = 5.0,
         structure_weight: float = 0.3,
         rank: int = 256,
-        edge_focus: float = 0.25,
-        smoothing: int = 8,
+        column_focus: float = 0.25,
+        edge_focus: float = 0.1,
+        smoothing: int = 16,
         sharpening: float = 0.0,
-        denoising: float = 0.5,
+        denoising: float = 0.4,
         max_epochs: int = 6,
         batch_size: int = 256,
-        learning_rate: float = 0.005,
+        learning_rate: float = 0.06,
         tol: float | None = 1e-4,
         n_iter_no_change: int = 5,
         inductive: bool = False,
@@ -229,6 +230,7 @@ class MVCDNE(TwoViewEmbedding):
         self.attribute_nonzero_weight = attribute_nonzero_weight
         self.structure_weight = structure_weight
         self.rank = rank
+        self.column_focus = column_focus
         self.edge_focus = edge_focus
         self.smoothing = smoothing
         self.sharpening = sharpening

@@ -83,7 +83,7 @@ class SANRL(NeuralEmbedding):
     ----------
     n_components : int, default=256
         Width of the output.
-    hidden_layers : tuple of int, default=(256,)
+    hidden_layers : tuple of int, default=()
         Widths of the encoder's hidden layers. The decoder mirrors them.
     activation : {"leaky_relu", "relu", "sigmoid", "tanh"}, default="tanh"
         Of the hidden layers.
@@ -91,22 +91,24 @@ class SANRL(NeuralEmbedding):
         Average each node's attributes with its neighbours' before encoding.
     self_weight : float or "auto", default="auto"
         How many neighbours a node counts for in that average. The paper has 1; "auto" is one
-        more than twice its degree.
+        more than twice its degree, and grows where edges are unrelated to attributes.
     window : int, default=2
         The most steps between a node and its context.
     n_negatives : int, default=5
         Noise nodes for each context node.
     reconstruction_weight : float, default=1.0
         Weight of the autoencoder's loss (alpha).
-    skip_gram_weight : float, default=0.3
+    skip_gram_weight : float, default=1.0
         Weight of the skip-gram loss.
     weight_decay : float, default=1e-5
         Weight of the penalty on the network's weights (beta).
     rank : int, default=256
         Width to which the attributes are sketched. The structure gets half of it.
-    edge_focus : float, default=0.25
+    column_focus : float, default=0.25
+        How strongly to stress the words or categories that mark a region of the graph. 0 is off.
+    edge_focus : float, default=0.1
         How strongly to stress the attribute directions that neighbours share. 0 is off.
-    smoothing : int, default=6
+    smoothing : int, default=12
         Hops over which the vectors are smoothed. 0 is off.
     sharpening : float, default=0.0
         Damp directions whose variance is below this multiple of the mean. 0 is off.
@@ -116,7 +118,7 @@ class SANRL(NeuralEmbedding):
         An epoch is 10 random batches, whatever the size of the graph. 0 skips training.
     batch_size : int, default=256
         Nodes in a batch.
-    learning_rate : float, default=0.015
+    learning_rate : float, default=0.03
         Adam's first rate, which falls to zero along a cosine.
     tol : float or None, default=1e-4
         Stop once the training loss has not fallen by this much for ``n_iter_no_change`` epochs.
@@ -173,23 +175,24 @@ class SANRL(NeuralEmbedding):
         self,
         *,
         n_components: int = 256,
-        hidden_layers: Sequence[int] = (256,),
+        hidden_layers: Sequence[int] = (),
         activation: str = "tanh",
         aggregate: bool = True,
         self_weight: float | str = "auto",
         window: int = 2,
         n_negatives: int = 5,
         reconstruction_weight: float = 1.0,
-        skip_gram_weight: float = 0.3,
+        skip_gram_weight: float = 1.0,
         weight_decay: float = 1e-5,
         rank: int = 256,
-        edge_focus: float = 0.25,
-        smoothing: int = 6,
+        column_focus: float = 0.25,
+        edge_focus: float = 0.1,
+        smoothing: int = 12,
         sharpening: float = 0.0,
         denoising: float = 0.0,
         max_epochs: int = 8,
         batch_size: int = 256,
-        learning_rate: float = 0.015,
+        learning_rate: float = 0.03,
         tol: float | None = 1e-4,
         n_iter_no_change: int = 5,
         inductive: bool = False,
@@ -211,6 +214,7 @@ class SANRL(NeuralEmbedding):
         self.skip_gram_weight = skip_gram_weight
         self.weight_decay = weight_decay
         self.rank = rank
+        self.column_focus = column_focus
         self.edge_focus = edge_focus
         self.smoothing = smoothing
         self.sharpening = sharpening
@@ -243,12 +247,12 @@ class SANRL(NeuralEmbedding):
 
     def _inputs(self, run: Run) -> Tensor:
         """Return the paper's M: each node's attributes averaged with its neighbours'."""
-        rows = self._attributes(run).rows
+        rows = self._single_view(run)
         if not self.aggregate:
             return rows
         loops: Any = self.self_weight
         if loops == "auto":
-            loops = 1 + 2 * np.diff(run.links.indptr)
+            loops = (1 + 2 * np.diff(run.links.indptr)) / run.relevance
         mean = SparseOperator(row_normalised(with_self_loops(run.links, loops)), run.state.device)
         return standardise_(mean @ rows, run.state.scope("aggregated"))
 

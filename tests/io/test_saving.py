@@ -121,7 +121,7 @@ def test_a_cut_or_changed_file_is_refused_or_still_right(tmp_path_factory, share
 @pytest.mark.parametrize(
     ("file", "old", "new", "message"),
     [
-        ("DANE", b'"format": 1', b'"format": 2', "format 2.*upgrade"),
+        ("DANE", b'"format": 1', b'"format": 9', "format 9.*upgrade"),
         ("DANE", b'"DANE"', b'"os.system"', "damaged"),
         ("DANE", b'"embedding_"', b'"__class__"', "damaged"),
         ("graph", b"(2,), }         ", b"(9999999999,), }", "size that it claims"),

@@ -45,7 +45,7 @@ def test_losses_match_the_dense_formulas(aggregation, readout):
     y = NODES % 3
     estimator = quick("DMGI", aggregation=aggregation, readout=readout, semi_supervised=True)
     model = trained_model(estimator, LAYERS[2:], y[2:])
-    encoders, B = model.encoders, array(model.discriminator)
+    encoders, B = model.encoders, array(model.discriminator) / 4
     W, q = array(encoders.weights), array(encoders.queries)
     H_r, fake_r = (
         np.maximum(encoders.gain * array(rows) @ W + array(encoders.biases), 0)
@@ -53,7 +53,8 @@ def test_losses_match_the_dense_formulas(aggregation, readout):
     )
     infomax = 0
     for h, fake in zip(H_r, fake_r, strict=True):
-        Bs, bias = B @ sig(getattr(h, readout)(axis=0)) / 4, model.threshold.item()
+        Bs = B @ sig(getattr(h, readout)(axis=0)) / 4
+        bias = -np.mean([h @ Bs, fake @ Bs])
         infomax -= np.mean(np.log(sig(h @ Bs + bias)) + np.log(1 - sig(fake @ Bs + bias)))
     H, fake = (
         np.sum(softmax(h @ q / 4 + array(encoders.log_prior), 0) * h, axis=0)
@@ -61,12 +62,13 @@ def test_losses_match_the_dense_formulas(aggregation, readout):
         else h.mean(axis=0)
         for h in (H_r, fake_r)
     )
-    Z = 10 * (H - fake.mean(axis=0))
-    probabilities = softmax(Z / 10 @ array(model.classifier), 1)
+    difference = H - fake.mean(axis=0)
+    Z = 3 * difference / np.sqrt(np.mean(difference**2))
+    probabilities = softmax(difference @ array(model.classifier), 1)
     expected = {
         "infomax": infomax,
-        "consensus": np.mean((Z - H) ** 2),
-        "corruption": -np.mean((Z - fake) ** 2),
+        "consensus": np.mean((Z - H) ** 2 - Z**2),
+        "corruption": -np.mean((Z - fake) ** 2 - Z**2),
         "penalty": np.sum(W**2) + np.sum(B**2),
         "supervised": -np.log(probabilities[NODES, y][2:]).mean(),
         "confidence": entropy(probabilities, axis=1).mean()

@@ -31,16 +31,14 @@ def test_losses_match_the_dense_formulas(variant):
     targets = unit(A), model.targets[1].rows(NODES).toarray()
     assert np.isnan(targets[1]).sum() == np.isnan(holes).sum()
     expected, weights = {}, {}
-    for v, (view, beta) in enumerate([("structure", 7), ("attribute", 5)]):
+    for v, (view, beta) in enumerate([("structure", 3), ("attribute", 5)]):
         sources = (
             {"self": (v, 0.7), "cross": (1 - v, 0.3)} if variant == "decoder" else {"self": (v, 1)}
         )
         for source, (code, share) in sources.items():
             term = f"{view}_{source}"
             rebuilt = (
-                8
-                * tanh_network(model.decoders[term], codes[code])
-                @ array(model.targets[v].basis).T
+                tanh_network(model.decoders[term], codes[code]) @ array(model.targets[v].basis).T
             )
             expected[term], weights[term] = R(rebuilt, targets[v], beta), share / beta**2
     assert values(model(NODES)) == pytest.approx(expected, rel=1e-3)

@@ -11,16 +11,25 @@ from skembed.linalg._finishing import share_kept
 from skembed.linalg._propagation import SparseOperator, diffusion_step
 from skembed.linalg._state import State
 
+# The "auto" self-loop, for each hop, against all of a node's edges.
+_OWN_SHARE = 1.8
+
 
 class Convolution:
     """One layer's ``S^order``, rescaled so that a dense layer's short means still count."""
 
     def __init__(
-        self, links: sp.csr_array, rows: Tensor, self_weight: Any, order: int, state: State
+        self,
+        links: sp.csr_array,
+        rows: Tensor,
+        self_weight: Any,
+        order: int,
+        state: State,
+        relevance: float = 1.0,
     ) -> None:
         def own_share() -> Tensor:
             step = SparseOperator(diffusion_step(links), state.device)
-            return 0.55 * order * share_kept(rows, step, 1, state).sqrt()
+            return _OWN_SHARE * order * share_kept(rows, step, 1, state).sqrt() / relevance
 
         if self_weight == "auto":
             # A fixed weight would vanish among many neighbours, however unlike they are.

@@ -6,9 +6,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
+import scipy.sparse as sp
 import torch
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
+from torch.nn.functional import normalize
 
 from skembed._parameters import AUTO, BOOLEAN, WEIGHT, Rule, one_of
 from skembed.base._attributed import HOPS
@@ -17,7 +19,7 @@ from skembed.base._neural import NeuralEmbedding
 from skembed.base._run import Run
 from skembed.graph import as_graph, context_of
 from skembed.linalg._dense import CHUNK_ROWS
-from skembed.linalg._state import State
+from skembed.linalg._propagation import diffusion_step
 from skembed.methods._dmgi._convolution import Convolution
 from skembed.methods._dmgi._model import DMGIModel, Examples, LayerEncoders
 
@@ -40,9 +42,9 @@ class DMGI(MultiplexMixin, NeuralEmbedding):
         How a layer's codes are summarised for the discriminator.
     self_weight : float or "auto", default="auto"
         Weight of a node's self-loop (w; the paper has 3). "auto" grows with its degree.
-    order : int, default=3
+    order : int, default=2
         Hops of each convolution.
-    consensus_weight : float, default=0.04
+    consensus_weight : float, default=0.2
         Weight of pulling the consensus toward the true codes (alpha).
     corruption_weight : float, default=0.04
         Weight of pushing it from the codes of shuffled attributes (alpha too).
@@ -56,19 +58,21 @@ class DMGI(MultiplexMixin, NeuralEmbedding):
         With labels: weight of making sure predictions on unlabelled nodes too.
     rank : int, default=256
         Width to which the attributes are sketched. The structure gets half of it.
-    edge_focus : float, default=0.45
+    column_focus : float, default=0.2
+        How strongly to stress the words or categories that mark a region of the graph. 0 is off.
+    edge_focus : float, default=0.35
         How strongly to stress the attribute directions that neighbours share. 0 is off.
-    smoothing : int, default=0
+    smoothing : int, default=12
         Hops over which the vectors are smoothed. 0 is off.
     sharpening : float, default=0.0
         Damp directions whose variance is below this multiple of the mean. 0 is off.
-    denoising : float, default=1.2
+    denoising : float, default=0.0
         How strongly to pull each vector toward groups of similar ones. 0 is off.
-    max_epochs : int, default=6
+    max_epochs : int, default=4
         An epoch is 10 random batches, whatever the size of the graph. 0 skips training.
-    batch_size : int, default=256
+    batch_size : int, default=512
         Nodes in a batch.
-    learning_rate : float, default=0.003
+    learning_rate : float, default=0.04
         Adam's first rate, which falls to zero along a cosine.
     tol : float or None, default=1e-4
         Stop once the training loss has not fallen by this much for ``n_iter_no_change`` epochs.
@@ -133,21 +137,22 @@ class DMGI(MultiplexMixin, NeuralEmbedding):
         aggregation: str = "mean",
         readout: str = "mean",
         self_weight: float | str = "auto",
-        order: int = 3,
-        consensus_weight: float = 0.04,
+        order: int = 2,
+        consensus_weight: float = 0.2,
         corruption_weight: float = 0.04,
         weight_decay: float = 1e-5,
         semi_supervised: bool = False,
         supervised_weight: float = 0.15,
         confidence_weight: float = 0.5,
         rank: int = 256,
-        edge_focus: float = 0.45,
-        smoothing: int = 0,
+        column_focus: float = 0.2,
+        edge_focus: float = 0.35,
+        smoothing: int = 12,
         sharpening: float = 0.0,
-        denoising: float = 1.2,
-        max_epochs: int = 6,
-        batch_size: int = 256,
-        learning_rate: float = 0.003,
+        denoising: float = 0.0,
+        max_epochs: int = 4,
+        batch_size: int = 512,
+        learning_rate: float = 0.04,
         tol: float | None = 1e-4,
         n_iter_no_change: int = 5,
         inductive: bool = False,
@@ -170,6 +175,7 @@ class DMGI(MultiplexMixin, NeuralEmbedding):
         self.supervised_weight = supervised_weight
         self.confidence_weight = confidence_weight
         self.rank = rank
+        self.column_focus = column_focus
         self.edge_focus = edge_focus
         self.smoothing = smoothing
         self.sharpening = sharpening
@@ -215,7 +221,16 @@ class DMGI(MultiplexMixin, NeuralEmbedding):
         codes, scores = self._pooled_codes(run)
         run.state.replace("attention", scores.softmax(dim=1).numpy(force=True))
         # Z is the pooled code less a constant, so centring the codes yields it for any node.
-        return self._polish(run, self._smooth(run, codes))
+        return self._polish(run, self._smooth(run, codes, self._smoothing_step(run)))
+
+    def _smoothing_step(self, run: Run) -> sp.csr_array:
+        """Return a step along all layers, in which a layer of random edges hardly counts."""
+        prior = run.state.arrays["layer_weights"]
+        totals = run.state.array("layer_totals", lambda: prior**2)
+        is_single = len(totals) == 1
+        return diffusion_step(
+            run.links if is_single else run.links_of(run.context.combined(totals))
+        )
 
     def _pooled_codes(self, run: Run) -> tuple[Tensor, Tensor]:
         """Pool one layer at a time, by a running softmax, so that layers cost no memory."""
@@ -233,15 +248,22 @@ class DMGI(MultiplexMixin, NeuralEmbedding):
 
     def _encoders(self, run: Run) -> tuple[LayerEncoders, Callable[[int], Tensor]]:
         """Return the trained encoders, and a function that gives a layer's input rows."""
-        state, rows, layers = run.state, self._attributes(run).rows, self._layer_links(run)
+        state, rows, layers = run.state, self._single_view(run), self._layer_links(run)
         prior = state.on_device(self._layer_weights(run, rows, layers)).float()
         convolutions = [
-            Convolution(links, rows, self.self_weight, self.order, state.scope(f"layer{index}"))
+            Convolution(
+                links,
+                rows,
+                self.self_weight,
+                self.order,
+                state.scope(f"layer{index}"),
+                run.relevance,
+            )
             for index, links in enumerate(layers)
         ]
         is_small = len(rows) <= _TRAINING_NODES
         inputs = lru_cache(len(layers) if is_small else 1)(lambda layer: convolutions[layer](rows))
-        encoders = LayerEncoders(rows.shape[1], self.n_components, prior, state)
+        encoders = LayerEncoders(rows.shape[1], self.n_components, prior, run.relevance, state)
 
         def examples() -> Examples:
             nodes, labelled, labels = state.sample(len(rows), _TRAINING_NODES), None, None
@@ -252,21 +274,28 @@ class DMGI(MultiplexMixin, NeuralEmbedding):
             true = torch.stack([inputs(layer)[nodes] for layer in range(len(layers))])
             shuffled = rows[state.rng.permutation(len(rows))]
             corrupted = torch.stack([convolve(shuffled)[nodes] for convolve in convolutions])
-            return Examples(true, corrupted, labelled, labels)
+            # At one length, or the discriminator would need to look at nothing else.
+            return Examples(normalize(true, dim=2), normalize(corrupted, dim=2), labelled, labels)
 
-        self._train(run, encoders, lambda: self._model(encoders, examples(), state))
+        self._train(run, encoders, lambda: self._model(encoders, examples(), run))
         return encoders, inputs
 
-    def _model(self, encoders: LayerEncoders, examples: Examples, state: State) -> DMGIModel:
+    def _model(self, encoders: LayerEncoders, examples: Examples, run: Run) -> DMGIModel:
+        # Along unrelated edges true attributes look like shuffled ones: there is only noise to fit.
         weights = {
-            "infomax": 1.0,
-            "consensus": self.consensus_weight,
-            "corruption": self.corruption_weight,
+            "infomax": run.relevance,
+            "consensus": run.relevance * self.consensus_weight,
+            "corruption": run.relevance * self.corruption_weight,
             "penalty": self.weight_decay,
         }
         if self.semi_supervised:
             weights |= {"supervised": self.supervised_weight, "confidence": self.confidence_weight}
         attends = self.aggregation == "attention"
         return DMGIModel(
-            encoders, examples, attends=attends, readout=self.readout, weights=weights, state=state
+            encoders,
+            examples,
+            attends=attends,
+            readout=self.readout,
+            weights=weights,
+            state=run.state,
         )

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, one_hot, softplus
 
@@ -11,21 +12,28 @@ from skembed.linalg._state import State
 from skembed.nn._layers import random_rotation
 from skembed.nn._trainer import Model
 
-# With the encoders fixed, the best Z is this multiple (alpha / beta) of H - E[H~].
-_CONSENSUS_GAIN = 10
-# Most units start active, so that a short run does not spend itself reviving them.
-_FIRST_BIAS = 0.8
+# The best Z is a multiple of H - E[H~]. Holding it at one size gives the loss a lower bound.
+_CONSENSUS_SIZE = 3.0
+# Just under half of the units start active, and training turns each into a detector.
+_FIRST_BIAS = -0.1
+# With nothing to detect, the units stay active and pass the attributes on whole.
+_UNRELATED_BIAS = 2.0
+# From a start at zero, the discriminator would pass no gradient to the encoders in a short run.
+_FIRST_DISCRIMINATOR = 3.0
 
 
 class LayerEncoders(nn.Module):
     """A graph convolution's weights for each layer, and each layer's attention score."""
 
-    def __init__(self, n_inputs: int, width: int, prior: Tensor, state: State) -> None:
+    def __init__(
+        self, n_inputs: int, width: int, prior: Tensor, relevance: float, state: State
+    ) -> None:
         super().__init__()
         # All layers start alike, or their codes would have no common space to agree in.
         start = random_rotation(n_inputs, width, state)
         self.weights = nn.Parameter(start.repeat(len(prior), 1, 1))
-        self.biases = nn.Parameter(start.new_full((len(prior), 1, width), _FIRST_BIAS))
+        bias = relevance * _FIRST_BIAS + (1 - relevance) * _UNRELATED_BIAS
+        self.biases = nn.Parameter(start.new_full((len(prior), 1, width), bias))
         self.queries = nn.Parameter(start.new_zeros(len(prior), width, 1))
         self.log_prior = prior.log()[:, None, None]
         self.gain = max(n_inputs, width) ** 0.5 / 2  # unit rows have small entries
@@ -69,8 +77,9 @@ class DMGIModel(Model):
         self.attends, self.readout, self.weights = attends, readout, weights
         self.n_nodes = examples.true.shape[1]
         width = encoders.weights.shape[2]
-        self.discriminator = nn.Parameter(encoders.weights.new_zeros(width, width))
-        self.threshold = nn.Parameter(encoders.weights.new_zeros(()))
+        self.scale = width**0.5  # B is stored this much larger, so that it learns more slowly
+        start = _FIRST_DISCRIMINATOR * self.scale * torch.eye(width, device=state.device)
+        self.discriminator = nn.Parameter(start)
         if examples.labels is not None:
             counts = state.on_device(np.bincount(examples.labels)).clamp_min(1)
             self.class_shares = counts / counts.sum()
@@ -80,18 +89,22 @@ class DMGIModel(Model):
         true = self.encoders(self.examples.true[:, nodes])
         shuffled = self.encoders(self.examples.shuffled[:, nodes])
         summaries = (true.mean(dim=1) if self.readout == "mean" else true.amax(dim=1)).sigmoid()
-        directions = (summaries @ self.discriminator.T)[:, :, None] / len(self.discriminator) ** 0.5
-        errors = softplus(-(true @ directions + self.threshold))
-        errors = errors + softplus(shuffled @ directions + self.threshold)
+        bilinear = self.discriminator / self.scale
+        directions = (summaries @ bilinear.T)[:, :, None] / self.scale
+        high, low = true @ directions, shuffled @ directions
+        threshold = (high + low).mean(dim=1, keepdim=True) / 2  # a learned bias would lag
+        errors = softplus(threshold - high) + softplus(low - threshold)
 
         pooled, pooled_shuffled = self.pool(true), self.pool(shuffled)
         baseline = pooled_shuffled.mean(dim=0)
-        consensus = _CONSENSUS_GAIN * (pooled - baseline).detach()
+        difference = (pooled - baseline).detach()
+        consensus = _CONSENSUS_SIZE * difference / (difference.square().mean() + TINY).sqrt()
         terms = {
             "infomax": errors.mean(dim=(1, 2)).sum(),
-            "consensus": (consensus - pooled).square().mean(),
-            "corruption": -(consensus - pooled_shuffled).square().mean(),
-            "penalty": self.encoders.weights.square().sum() + self.discriminator.square().sum(),
+            # Z's own square cancels between these two, so both leave it out.
+            "consensus": (pooled * (pooled - 2 * consensus)).mean(),
+            "corruption": -(pooled_shuffled * (pooled_shuffled - 2 * consensus)).mean(),
+            "penalty": self.encoders.weights.square().sum() + bilinear.square().sum(),
         }
         if self.examples.labels is not None:
             terms["supervised"] = self._supervised(len(nodes), baseline)

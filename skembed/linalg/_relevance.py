@@ -1,0 +1,61 @@
+"""Test whether a graph's edges say anything about its attributes."""
+
+import scipy.sparse as sp
+from torch import Tensor
+
+from skembed.graph import row_sums
+from skembed.linalg._dense import TINY
+from skembed.linalg._propagation import SparseOperator, row_normalised
+from skembed.linalg._sketches import beside_neighbours
+from skembed.linalg._state import State
+
+_POOLED_COLUMNS = 64
+# Each range takes the relevance from 0 to 1. The first two are in standard errors.
+_POOLED_EVIDENCE = (2.0, 4.0)
+_COLUMN_EVIDENCE = (4.0, 6.0)
+_DOUBT = (0.025, 0.05)
+_LEAST = 0.01
+
+
+def edge_relevance(rows: Tensor, links: sp.csr_array, state: State) -> float:
+    """Return about 0 where edges are clearly unrelated to the rows, rising to 1.
+
+    Any of these speaks for the edges: rows that follow or oppose their neighbours' mean,
+    together or in one column; the same two hops away; or too little data to tell.
+    """
+    nodes, around = beside_neighbours(rows, links, state)
+    products = rows[nodes] * around
+    pooled = products[:, :_POOLED_COLUMNS].sum(dim=1)
+    slope_error = _error(pooled) / (around[:, :_POOLED_COLUMNS].square().sum() + TINY)
+    relevance = max(
+        _ramp(_significance(pooled), *_POOLED_EVIDENCE),
+        _ramp(_significance(products).max(), *_COLUMN_EVIDENCE),
+        _ramp(slope_error, *_DOUBT),
+    )
+    if relevance == 1:
+        return relevance
+    leading = rows[:, :_POOLED_COLUMNS]
+    further = (leading * _two_hops_away(leading, links, state)).sum(dim=1)
+    return max(relevance, _ramp(_significance(further), *_POOLED_EVIDENCE), _LEAST)
+
+
+def _two_hops_away(rows: Tensor, links: sp.csr_array, state: State) -> Tensor:
+    """Return the centred mean row after two steps, without the walks that come back."""
+    walk = row_normalised(links)
+    step = SparseOperator(walk, state.device)
+    returns = state.on_device(row_sums(sp.csr_array(walk * walk.T))).float()
+    means = (step @ (step @ rows)).sub_(returns[:, None] * rows)
+    return means.sub_(means.mean(dim=0))
+
+
+def _error(products: Tensor) -> Tensor:
+    """Return the standard error of a sum in which each pair of nodes counts twice."""
+    return (2 * products.square().sum(dim=0) + TINY).sqrt()
+
+
+def _significance(products: Tensor) -> Tensor:
+    return products.sum(dim=0).abs() / _error(products)
+
+
+def _ramp(value: Tensor, low: float, high: float) -> float:
+    return ((value - low) / (high - low)).clamp(0, 1).item()
