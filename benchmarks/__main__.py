@@ -3,7 +3,18 @@
 import argparse
 import importlib
 
-PARTS = ("speed", "calls", "scale", "shapes", "quality", "links", "papers", "pictures")
+PARTS = (
+    "speed",
+    "calls",
+    "scale",
+    "shapes",
+    "quality",
+    "unrelated",
+    "links",
+    "training",
+    "papers",
+    "pictures",
+)
 
 
 def main():

@@ -19,6 +19,8 @@ FIGURES = ROOT / "docs" / "figures"
 PAGE = ROOT / "docs" / "benchmarks.md"
 ATTRIBUTE_METHODS = ("DiffusionEmbedding", "DANE", "SANRL", "MVCDNE", "DMGI")
 METHODS = (*ATTRIBUTE_METHODS, "Node2Vec", "Asp2Vec")
+UNFOCUSED = {"column_focus": 0, "edge_focus": 0}
+UNFINISHED = UNFOCUSED | {"smoothing": 0, "sharpening": 0, "denoising": 0}
 
 # The folder with the real graphs and yardstick.py, their fixed evaluation protocols.
 sys.path.append(os.environ.get("SKEMBED_BENCHMARK_DATA", str(ROOT.parent / "shared")))

@@ -7,7 +7,7 @@ from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 
-from benchmarks.common import load, make, pivot, report, side_by_side, yardstick
+from benchmarks.common import UNFINISHED, load, make, pivot, report, side_by_side, yardstick
 from skembed import Graph
 from skembed.evaluation import (
     classification_scores,
@@ -17,7 +17,6 @@ from skembed.evaluation import (
 )
 from skembed.link_prediction import split_edges
 
-UNFINISHED = {"edge_focus": 0, "smoothing": 0, "sharpening": 0, "denoising": 0}
 COMMON = {
     "default": {},
     "untrained": {"max_epochs": 0},

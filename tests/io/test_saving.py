@@ -69,11 +69,21 @@ def test_a_format_1_graph_opens_whole():
     assert_same_graph(load(FORMAT_1 / "graph.skembed"), GRAPH)
 
 
+@pytest.mark.parametrize("folder", ["format1", "format2"])
 @pytest.mark.parametrize("name", ESTIMATORS)
-def test_a_format_1_estimator_still_embeds_new_nodes_as_it_did(name):
-    vectors = load(FORMAT_1 / f"{name}.skembed").transform(load(FORMAT_1 / "grown.skembed"))
-    with np.load(FORMAT_1 / "expected.npz") as expected:
+def test_a_saved_estimator_still_embeds_new_nodes_as_it_did(folder, name):
+    folder = FORMAT_1.with_name(folder)
+    vectors = load(folder / f"{name}.skembed").transform(load(folder / "grown.skembed"))
+    with np.load(folder / "expected.npz") as expected:
         assert_allclose(vectors, expected[name], atol=1e-3)
+
+
+def test_a_format_1_estimator_is_upgraded_once_and_trains_on(tmp_path):
+    old, grown = load(FORMAT_1 / "DMGI.skembed"), load(FORMAT_1 / "grown.skembed")
+    assert old.column_focus == 0
+    save(old, tmp_path / "file")
+    assert_same_state(load(tmp_path / "file"), old)
+    assert old.set_params(warm_start=True).fit(grown).embedding_.shape == (25, 6)
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose
+from sklearn.preprocessing import normalize
 
 from skembed.graph import as_csr
+from skembed.linalg._denoising import denoise_
 from skembed.linalg._propagation import SparseOperator
 from skembed.linalg._scaling import AttributeScaler
 from skembed.linalg._sketches import sketch_attributes
@@ -51,3 +53,12 @@ def test_chunks_change_nothing(planted, monkeypatch):
     assert_allclose(
         quick("DiffusionEmbedding", cache=False).fit_transform(planted[0]), whole, atol=1e-3
     )
+
+
+def test_denoising_draws_rows_toward_their_group():
+    rng = np.random.default_rng(0)
+    means = np.repeat(normalize(rng.normal(size=(5, 64))), 100, axis=0)
+    rows = normalize(means + 0.15 * rng.normal(size=means.shape))
+    denoised = denoise_(torch.tensor(rows, dtype=torch.float32), 1.0, new_state())
+    before, after = (np.sum(normalize(r) * means, axis=1).mean() for r in (rows, denoised))
+    assert after > before + 0.1

@@ -87,6 +87,20 @@ def test_attention_ranks_the_layers(multiplex):
     assert scores["good"] > scores["random"] + 0.1
 
 
+def test_random_layers_hardly_count_in_the_smoothing():
+    graph, y = make_graph(1500, homophily={"good": 0.7, "a": 0.0, "b": 0.0, "c": 0.0})
+    noisy, clean = (
+        accuracy(DMGI(n_components=32).fit_transform(g), y)
+        for g in (graph, graph.select_layers(["good"]))
+    )
+    assert noisy > clean - 0.05
+
+
+def test_a_long_run_levels_off(multiplex):
+    losses = DMGI(n_components=16, max_epochs=40, tol=None).fit(multiplex[0]).loss_curve_
+    assert losses[0] - losses[10] > abs(losses[10] - losses[-1])
+
+
 def test_training_on_a_sample_stays_close_to_the_exact_path(multiplex, monkeypatch):
     exact = DMGI(n_components=32, batch_size=600).fit_transform(multiplex[0])
     monkeypatch.setattr("skembed.methods._dmgi._estimator._TRAINING_NODES", 300)

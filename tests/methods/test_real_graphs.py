@@ -60,3 +60,12 @@ def test_labels_do_not_hurt_dmgi(name):
         for flag in (False, True)
     )
     assert with_labels >= without
+
+
+@pytest.mark.parametrize("name", ["DANE", "SANRL", "MVCDNE", "DMGI"])
+def test_training_improves_on_the_first_weights(name):
+    graph, data = real_graph("cora")
+    estimator = getattr(skembed, name)(column_focus=0, edge_focus=0, smoothing=0, denoising=0)
+    trained = yardstick().micro_f1(estimator.fit_transform(graph), data.labels)
+    untrained = estimator.set_params(max_epochs=0).fit_transform(graph)
+    assert trained > yardstick().micro_f1(untrained, data.labels) + 0.01
