@@ -19,6 +19,7 @@ from skembed._limits import require_memory
 from skembed._parameters import BOOLEAN, RANDOM_STATE, Rule, check_parameters, integer, make_rng
 from skembed.base._cache import FITS
 from skembed.base._devices import torch_scope
+from skembed.base._migrations import upgrade_
 from skembed.base._output import check_input_features, indexed_by
 from skembed.base._run import Run
 from skembed.graph import Context, Graph, Schema, as_graph, context_of, plain
@@ -178,6 +179,10 @@ class BaseEmbedding(TransformerMixin, BaseEstimator, ABC):
         tags.target_tags.required = self._uses_labels()
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        upgrade_(state, state)
+        super().__setstate__(state)
 
     def _learn(self, run: Run) -> dict[str, Any]:
         with torch_scope():

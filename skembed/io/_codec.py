@@ -10,8 +10,8 @@ import pandas as pd
 import scipy.sparse as sp
 
 import skembed
+from skembed.base._migrations import upgrade_
 from skembed.graph import Context, Graph, Schema, context_of, plain, view
-from skembed.io._migrations import upgrade_
 
 # The only classes that a file can name, with the module that exports each.
 _ESTIMATORS = {name: "skembed" for name in skembed.__all__ if name[0].isupper()} | {
@@ -93,10 +93,9 @@ class Encoder:
 
 
 class Decoder:
-    """Rebuild what `Encoder` wrote, given a way to read its arrays, and its format."""
+    """Rebuild what `Encoder` wrote, given a way to read its arrays."""
 
-    def __init__(self, read_array: Callable[[int], np.ndarray], version: int) -> None:
-        self._version = version
+    def __init__(self, read_array: Callable[[int], np.ndarray]) -> None:
         self._builders: dict[str, Callable[[Any], Any]] = {
             "array": read_array,
             "tuple": lambda items: tuple(self(items)),
@@ -134,7 +133,7 @@ class Decoder:
 
     def _estimator(self, data: Any) -> Any:
         parameters, fitted = self._by_name(data["parameters"]), self._by_name(data["fitted"])
-        upgrade_(self._version, parameters, fitted)
+        upgrade_(parameters, fitted)
         estimator = _estimator_class(data["class"])(**parameters)
         if not all(name.endswith("_") and not name.startswith("_") for name in fitted):
             raise ValueError(f"unexpected fitted attributes {list(fitted)}")

@@ -59,8 +59,7 @@ def load(path: FilePath) -> Any:
                 version, release = manifest["format"], manifest["written_by"]
                 if version <= FORMAT_VERSION:
                     unread = set(archive.namelist())
-                    decode = Decoder(lambda n: _read_array(archive, n, unread), version)
-                    return decode(manifest["content"])
+                    return Decoder(lambda n: _read_array(archive, n, unread))(manifest["content"])
         except MemoryError:
             raise
         except Exception as error:  # damage shows as almost any kind of error

@@ -1,20 +1,20 @@
-"""Bring an estimator from an earlier file format to the current one, with the same outputs."""
+"""Bring estimators that an earlier release saved or pickled up to date, with the same outputs."""
 
 from typing import Any
 
 import numpy as np
 
 
-def upgrade_(version: int, parameters: dict[str, Any], fitted: dict[str, Any]) -> None:
+def upgrade_(parameters: dict[str, Any], fitted: dict[str, Any]) -> None:
     """Change an estimator's parameters and fitted attributes in place."""
-    if version < 2 and "edge_focus" in parameters:
+    if "edge_focus" in parameters and "column_focus" not in parameters:
         _from_format_1(parameters, fitted)
 
 
 def _from_format_1(parameters: dict[str, Any], fitted: dict[str, Any]) -> None:
     """Columns had no focus, all edges counted in full, and denoising had one clustering."""
     parameters["column_focus"] = 0.0
-    if not fitted:
+    if "state_" not in fitted:
         return
     fitted["settings_"]["column_focus"] = 0.0
     state = fitted["state_"]
