@@ -9,6 +9,8 @@ def upgrade_(parameters: dict[str, Any], fitted: dict[str, Any]) -> None:
     """Change an estimator's parameters and fitted attributes in place."""
     if "edge_focus" in parameters and "column_focus" not in parameters:
         _from_format_1(parameters, fitted)
+    if "n_features_out_" in fitted and "edges_" not in fitted:
+        fitted.update(schema_=None, edges_=None)  # format 1's EdgeEmbedder kept no edges
 
 
 def _from_format_1(parameters: dict[str, Any], fitted: dict[str, Any]) -> None:

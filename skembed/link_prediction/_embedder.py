@@ -10,6 +10,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from skembed._parameters import Rule, check_parameters, one_of
+from skembed.base._migrations import upgrade_
 from skembed.base._output import indexed_by
 from skembed.graph import context_of
 from skembed.link_prediction._pairs import NodePairs, all_edges, are_linked, as_pairs
@@ -78,7 +79,7 @@ class EdgeEmbedder(TransformerMixin, BaseEstimator):
         """Return a row of features for each pair."""
         check_is_fitted(self)
         context = context_of(X.graph)
-        if context.schema.fingerprint != self.schema_.fingerprint:
+        if self.schema_ is not None and context.schema.fingerprint != self.schema_.fingerprint:
             # An edge that is hidden there, but was in sight here, comes from another split.
             known = self.schema_.locate(context.schema)[X.indices]
             was_seen = (known >= 0).all(axis=1) & are_linked(self.edges_, known)
@@ -91,6 +92,10 @@ class EdgeEmbedder(TransformerMixin, BaseEstimator):
         """Return the names of the output columns, such as ``hadamard0``."""
         check_is_fitted(self)
         return np.array([f"{self.operator}{i}" for i in range(self.n_features_out_)], object)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        upgrade_(state, state)
+        super().__setstate__(state)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

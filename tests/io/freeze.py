@@ -1,0 +1,115 @@
+"""Store samples of what the installed release saves and pickles: python freeze.py FOLDER
+
+Run it once for each new format. `test_stored.py` holds every later release to the samples.
+"""
+
+import pickle
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+
+import skembed
+from skembed import Graph
+from skembed.datasets import make_graph
+from skembed.link_prediction import EdgeEmbedder, NodePairs, split_edges
+from skembed.preprocessing import NodeAttributes
+
+N_OLD, N_NEW = 36, 4
+ATTRIBUTED = ["DiffusionEmbedding", "DANE", "SANRL", "MVCDNE", "DMGI"]
+ESTIMATORS = [*ATTRIBUTED, "Node2Vec", "Asp2Vec"]
+VARIANTS = [
+    *(("ordinary", name, "sharpening", 2.0) for name in ("DiffusionEmbedding", "DANE")),
+    *(("ordinary", name, "inductive", True) for name in ("SANRL", "MVCDNE", "Node2Vec")),
+    ("ordinary", "DiffusionEmbedding", "structure_weight", 0.5),
+    ("ordinary", "DiffusionEmbedding", "smoothing", 0),
+    ("ordinary", "SANRL", "aggregate", False),
+    ("ordinary", "SANRL", "self_weight", 1),
+    ("ordinary", "MVCDNE", "variant", "encoder"),
+    ("ordinary", "DMGI", "semi_supervised", True),
+    ("multiplex", "DMGI", "aggregation", "attention"),
+    ("multiplex", "DMGI", "self_weight", 3),
+]
+
+
+def small(name, **parameters):
+    estimator = getattr(skembed, name)(n_components=6)
+    known = estimator.get_params()
+    sizes = {"rank": 8, "walk_length": 10} | {k: (5,) for k in known if "hidden_layers" in k}
+    return estimator.set_params(**{k: v for k, v in sizes.items() if k in known} | parameters)
+
+
+def table(y):
+    rng = np.random.default_rng(0)
+    columns = {
+        "age": np.where(rng.random(len(y)) < 0.1, np.nan, 30 + 9 * y + rng.normal(0, 3, len(y))),
+        "visits": rng.poisson(0.3 + 0.3 * y),
+        "city": np.array(["Oslo", "Rome", "Lima"])[y],
+        "paid": np.where(rng.random(len(y)) < 0.5, "yes", "no"),
+        "plan": pd.Categorical(rng.integers(1, 3, len(y))),
+        "seen": pd.Timestamp("2026-01-05") + pd.to_timedelta(rng.integers(10**7, size=len(y)), "s"),
+    }
+    return pd.DataFrame(columns)
+
+
+def graphs():
+    """Return the labels, and for each kind a graph and the same with a few more nodes."""
+    options = {"n_classes": 3, "n_attributes": 10, "attribute_signal": 1.0, "mean_degree": 6}
+    whole, y = make_graph(N_OLD + N_NEW, homophily={"calls": 0.9, "mail": 0.5}, **options)
+    values = whole.attributes.toarray()
+    values[:, 4:] = values[:, 4:] > 0.8
+
+    def build(kind, n):
+        layers = {name: layer[:n, :n] for name, layer in whole.layers.items()}
+        ids = [f"n{i}" for i in range(n)]
+        if kind == "multiplex":
+            return Graph(None, values[:n], layers, node_ids=ids)
+        attributes = {"ordinary": values[:n], "bare": None, "table": table(y)[:n]}[kind]
+        return Graph(layers["calls"], attributes, node_ids=ids)
+
+    kinds = ("ordinary", "multiplex", "bare", "table")
+    return y, {kind: (build(kind, N_OLD), build(kind, N_OLD + N_NEW)) for kind in kinds}
+
+
+def new_pairs(grown):
+    return NodePairs(grown, [(f"n{N_OLD + i}", f"n{i}") for i in range(N_NEW)])
+
+
+def main(folder):
+    y, by_kind = graphs()
+    expected = {}
+
+    def store(name, thing, output=None, saved=True):
+        if saved:
+            skembed.save(thing, folder / f"{name}.skembed")
+        (folder / f"{name}.pickle").write_bytes(pickle.dumps(thing))
+        if output is not None:
+            expected[name] = output
+
+    for kind, (_, grown) in by_kind.items():
+        store(kind, grown)
+    cases = [(kind, name, {}) for kind in by_kind for name in ESTIMATORS]
+    for kind, name, options in cases + [(k, n, {key: value}) for k, n, key, value in VARIANTS]:
+        old, grown = by_kind[kind]
+        seen = grown[:N_OLD] if "inductive" in options else old
+        fitted = small(name, **options).fit(seen, y[:N_OLD])
+        store("-".join([kind, name, *options]), fitted, fitted.transform(grown))
+
+    old, grown = by_kind["table"]
+    attributes = NodeAttributes().fit(old)
+    store("table-NodeAttributes", attributes, attributes.transform(grown))
+    old, grown = by_kind["ordinary"]
+    edges = EdgeEmbedder(small("DiffusionEmbedding")).fit(*split_edges(old))
+    store("ordinary-EdgeEmbedder", edges, edges.transform(new_pairs(grown)))
+    pipeline = make_pipeline(small("DANE"), LogisticRegression()).fit(old, y[:N_OLD])
+    store("ordinary-Pipeline", pipeline, pipeline.predict_proba(grown), saved=False)
+    store("unfitted", small("DANE", smoothing=3))
+    np.savez_compressed(folder / "expected.npz", **expected)
+
+
+if __name__ == "__main__":
+    Path(sys.argv[1]).mkdir(parents=True)
+    main(Path(sys.argv[1]))
