@@ -14,10 +14,10 @@ from skembed.graph._conversions import (
     context_to_networkx,
     is_networkx,
     parts_from_networkx,
-    parts_from_pyg,
 )
 from skembed.graph._edges import with_values
 from skembed.graph._growth import append_edges, append_nodes
+from skembed.graph._pyg import parts_from_pyg
 from skembed.graph._tables import parts_from_tables
 from skembed.graph._validation import as_node_ids, find_ids, plain, select_rows
 
