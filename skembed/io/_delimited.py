@@ -1,152 +1,174 @@
-"""Split a delimited text file into cells."""
+"""Split a delimited text file into a table of text."""
 
-import bz2
+import ast
+import contextlib
 import csv
-import gzip
 import io
-import lzma
 import re
 import unicodedata
-import zipfile
-import zlib
-from pathlib import Path
-from typing import Any
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
 
-from skembed._limits import total_memory
+from skembed.io._comments import without_comments
+from skembed.io._headers import N_FIRST_ROWS, Layout
 
-_WHITESPACE = r"\s+"
 _SEPARATORS = ("\t", ";", "|", ",")
-_UNREADABLE = (
-    ValueError,
-    EOFError,
-    OSError,
-    csv.Error,
-    zlib.error,
-    lzma.LZMAError,
-    zipfile.BadZipFile,
-)
-_QUOTED = r'(?<![^\s,;|])"[^"]*"'
+_NETWORKX_ROW = re.compile(r"^(.+?)([ \t,;|])(\{(?:'.*)?\})[ \t]*$", re.MULTILINE)
 
 
-def read_cells(
-    path: Path, *, sep: str | None, comment: str | None, encoding: str, is_edge_list: bool
-) -> pd.DataFrame:
-    """Return the cells as stripped text, NaN where empty, without empty rows and columns."""
+def decode(content: bytes, encoding: str) -> str:
+    """Return the text of a file, in which what looks the same is the same."""
+    not_text = (
+        f"it is not text in {encoding}, and its suffix is not that of a Parquet, Excel, Matrix "
+        "Market, GraphML or GML file. If it is text, pass encoding=."
+    )
     try:
-        text = _read_text(path, encoding)
-        if comment and comment in text:
-            text = _without_comments(text, comment, is_edge_list)
-        if not text or text.isspace():
-            raise ValueError("it has no rows. If ids start like comments, pass comment=None.")
-        if "\0" in text:
-            raise ValueError("it is not text in this encoding. Pass encoding=.")
-        if hint := re.match(r"sep=(.)\n", text):  # as spreadsheets write it
-            sep, text = hint[1], text[hint.end() - 1 :]
-        if sep is None or not (is_edge_list or sep in text):
-            sep = _find_separator(text, is_edge_list)
-        table = _parse(text.encode(), sep)
+        text = content.decode(encoding)
     except UnicodeError as error:
-        raise ValueError(f"Cannot read {path} as {encoding}. Pass encoding=. ({error})") from error
-    except FileNotFoundError:
-        raise
-    except _UNREADABLE as error:
-        raise ValueError(f"Cannot read {path}: {str(error).strip()}") from error
+        raise ValueError(f"{not_text} ({error})") from error
+    if "\0" in text:
+        raise ValueError(not_text)
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
+
+
+def read_delimited(
+    text: str, layout: Layout, sep: str | None, comment: str | None
+) -> tuple[pd.DataFrame, str]:
+    """Return the table, whose cells are stripped text or missing, and its separator."""
+    if text.startswith("%%MatrixMarket"):
+        raise ValueError("it is a Matrix Market file, whose name must end in .mtx.")
+    if comment:
+        text = without_comments(text, comment, layout)
+    if hint := re.match(r"\s*sep=(.)\n", text):  # as spreadsheets write it
+        sep, text = hint[1], text[hint.end() - 1 :]
+    lines = _first_lines(text)
+    if not lines:
+        raise ValueError("it has no rows. If ids start like comments, pass comment=None.")
+    if layout.is_edge_list and (row := _NETWORKX_ROW.match(lines[0][0])):
+        return _networkx_table(text, row[2]), row[2]
+    if sep is None or not (layout.is_edge_list or sep in text):
+        sep = _find_separator([line[0] for line in lines], layout)
+    rows = [_split(line[0], sep) for line in lines]
+    n_titles = layout.count_titles(rows)
+    if start := lines[n_titles].start():
+        text = "\n" * text.count("\n", 0, start) + text[start:]  # line numbers stay
+    cells = _parse(text, sep, len(rows[n_titles]))
     if any(space in text for space in " \t" if space != sep):
-        table = table.apply(lambda cells: cells.str.strip()).replace("", None)
-    is_filled = table.notna()
-    if not is_filled.all(axis=None):
-        table = table.loc[is_filled.any(axis=1), is_filled.any(axis=0)]
-    if table.empty:
-        raise ValueError(f"Cannot read {path}: all its cells are empty.")
-    return table.set_axis(range(table.shape[1]), axis=1).reset_index(drop=True)
+        cells = cells.apply(lambda column: column.str.strip()).replace("", None)
+    return layout.name_columns(without_empty_rows(cells)), sep
 
 
-def _parse(data: bytes, sep: str) -> pd.DataFrame:
-    def read(**options: Any) -> pd.DataFrame:
-        return pd.read_csv(
-            io.BytesIO(data),
-            sep=_WHITESPACE if sep == " " else sep,
-            header=None,
-            keep_default_na=False,
-            na_values=[""],
-            skipinitialspace=True,
-            low_memory=False,
-            **options,
-        )
-
-    # pandas is ten times faster when it finds out by itself that every column is text.
-    is_text = all(isinstance(dtype, pd.StringDtype) for dtype in read(nrows=1).dtypes)
-    return read() if is_text else read(dtype=str)
+def without_empty_rows(cells: pd.DataFrame) -> pd.DataFrame:
+    if cells[0].hasnans:
+        cells = cells.dropna(how="all").reset_index(drop=True)
+    if cells.empty:
+        raise ValueError("all its cells are empty.")
+    return cells
 
 
-def _open_only_member(path: Path, mode: str) -> Any:
-    with zipfile.ZipFile(path) as archive:
-        names = [n for n in archive.namelist() if not n.endswith("/") and "__MACOSX" not in n]
-        if len(names) != 1:
-            raise ValueError(f"the archive must hold one file. It holds {names[:10]}.")
-        return archive.open(names[0])
+def _first_lines(text: str) -> list[re.Match[str]]:
+    """Return the first lines that are not blank; a quoted cell may run over several."""
+    line = re.compile(r'^(?=.*\S)(?:(?<![^\s,;|])"(?:[^"]|"")*+"|.)+', re.MULTILINE)
+    return [match for _, match in zip(range(N_FIRST_ROWS), line.finditer(text), strict=False)]
 
 
-_OPENERS: dict[str, Any] = {
-    ".bz2": bz2.open,
-    ".gz": gzip.open,
-    ".xz": lzma.open,
-    ".zip": _open_only_member,
-}
+def _split(line: str, sep: str) -> list[str]:
+    if len(sep) > 1:
+        return re.split(sep, line.strip())
+    line = line.replace("\t", " ").strip() if sep == " " else line
+    row = next(csv.reader([line.replace("\n", " ")], delimiter=sep, skipinitialspace=True))
+    return [cell.strip() for cell in row]
 
 
-def _read_text(path: Path, encoding: str) -> str:
-    limit = total_memory() // 12  # parsing holds several copies
-    blocks, size = [], 0
-    with io.TextIOWrapper(_OPENERS.get(path.suffix.lower(), open)(path, "rb"), encoding) as file:
-        while block := file.read(2**24):
-            blocks.append(block)
-            size += len(block)
-            if size > limit:
-                raise ValueError(f"it holds more than the {limit:,} characters that fit in memory.")
-    # Text that looks the same must be the same id.
-    return unicodedata.normalize("NFC", "".join(blocks)).replace("\N{NO-BREAK SPACE}", " ")
+def _width(lines: list[str], sep: str) -> int:
+    """Return the number of cells in every line, or 0 if they differ."""
+    widths = {len(_split(line, sep)) for line in lines}
+    return widths.pop() if len(widths) == 1 else 0
 
 
-def _without_comments(text: str, comment: str, is_edge_list: bool) -> str:
-    """Blank the comments, so that line numbers stay. In an edge list one may follow a row."""
-    mark = re.escape(comment)
-    trailing = rf"|(?<![ \t])[ \t]+{mark}[ ].*" if is_edge_list else ""
-    pattern = re.compile(rf"({_QUOTED})|^[ \t]*{mark}.*{trailing}", re.MULTILINE)
-    stripped = pattern.sub(lambda match: match[1] or "", text)
-    doubtful = re.search(rf"^{mark}\w.*", text, re.MULTILINE)
-    if doubtful and is_edge_list and re.search(rf"[ \t,;|]{mark}\w", stripped):
-        raise ValueError(
-            f"some ids start with {comment!r}, so the line {doubtful[0][:80]!r} may be an edge "
-            "or a comment. Pass comment=None to read it as an edge, or remove it."
-        )
-    return stripped
+def _find_separator(lines: list[str], layout: Layout) -> str:
+    """Return the one separator that best splits the lines below any titles."""
 
+    def starts_table(lines: list[str]) -> bool:
+        if any(_width(lines, s) > 1 or layout.is_header(_split(lines[0], s)) for s in _SEPARATORS):
+            return True
+        # In a node file, spaces may be those of a single column of names.
+        may_split = layout.is_edge_list or layout.is_header(lines[0].split())
+        return may_split and _width(lines, " ") > 1
 
-def _find_separator(text: str, is_edge_list: bool) -> str:
-    """Return the one separator that splits the first lines best."""
-    lines = [line for line in text[: 2**16].lstrip().split("\n")[:50] if line.strip()]
-    lines = lines[:-1] if len(text) > 2**16 and len(lines) > 1 else lines  # may be cut short
-
-    def width(sep: str, lines: list[str]) -> int:
-        rows = csv.reader(
-            map(str.strip if sep == " " else str, lines), delimiter=sep, skipinitialspace=True
-        )
-        widths = {len(row) for row in rows}
-        return widths.pop() if len(widths) == 1 else 0
-
-    present = [sep for sep in _SEPARATORS if width(sep, lines[:1]) > 1]
+    tails = (lines[at:] for at in range(min(len(lines) - 1, N_FIRST_ROWS // 2)))
+    lines = next(filter(starts_table, tails), lines)
+    present = [sep for sep in _SEPARATORS if _width(lines[:1], sep) > 1]
     if not present:
-        is_one_column = not is_edge_list and width(" ", lines) < 2
+        is_one_column = not layout.is_edge_list and _width(lines, " ") < 2
         return "\t" if is_one_column else " "
-    widths = {sep: width(sep, lines) for sep in present}
+    widths = {sep: _width(lines, sep) for sep in present}
     best = max(present, key=widths.__getitem__)
     rivals = [sep for sep in present if sep != best and widths[sep] == widths[best]]
     tight = [re.sub(rf"\s*{re.escape(best)}\s*", "_", line) for line in lines]
-    if len(lines) > 1 and width(" ", tight) > widths[best] > 0:
+    if len(lines) > 1 and _width(tight, " ") > widths[best] > 0:
         rivals.append(" ")
     if rivals:
         raise ValueError(f"its separator may be {best!r} or {rivals[0]!r}. Pass sep=.")
     return best
+
+
+def _parse(text: str, sep: str, width: int) -> pd.DataFrame:
+    """Split with Arrow, which is several times faster, unless the rows need pandas' leniency."""
+    content, has_quotes = text.encode(), '"' in text
+    has_loose_quotes = has_quotes and (text.count('"') % 2 or (sep != " " and ' "' in text))
+    if len(sep.encode()) == 1 and not has_loose_quotes and not (sep == " " and "\t" in text):
+        with contextlib.suppress(pa.ArrowInvalid):  # rows of unequal length
+            names = [str(at) for at in range(width)]
+            table = pyarrow.csv.read_csv(
+                pa.BufferReader(content),
+                pyarrow.csv.ReadOptions(column_names=names),
+                pyarrow.csv.ParseOptions(delimiter=sep, newlines_in_values=has_quotes),
+                pyarrow.csv.ConvertOptions(
+                    column_types=dict.fromkeys(names, pa.large_string()),
+                    null_values=[""],
+                    strings_can_be_null=True,
+                    check_utf8=False,
+                ),
+            )
+            # To Arrow, a run of spaces holds empty cells.
+            if sep != " " or not any(column.null_count for column in table.columns):
+                return table.to_pandas().set_axis(range(width), axis=1)
+    return pd.read_csv(
+        io.BytesIO(content),
+        sep=r"\s+" if sep == " " else sep,
+        header=None,
+        dtype=str,
+        keep_default_na=False,
+        na_values=[""],
+        skipinitialspace=True,
+        engine="python" if len(sep.encode()) > 1 and sep != r"\s+" else "c",
+    )
+
+
+def _networkx_table(text: str, sep: str) -> pd.DataFrame:
+    """Read rows such as ``a b {'weight': 2}``, with a column for each field."""
+    ends, fields = [], []
+    for number, line in enumerate(text.split("\n"), 1):
+        if row := _NETWORKX_ROW.match(line):
+            ends.append(row[1].split(None if sep == " " else sep))
+            fields.append(row[3])
+        if line.strip() and (not row or len(ends[-1]) != 2):
+            raise ValueError(f"line {number}, {line[:80]!r}, is not two ids and their {{fields}}.")
+    codes, distinct = pd.factorize(pd.Series(fields))
+    values = pd.DataFrame([_fields(written) for written in distinct]).iloc[codes]
+    table = pd.DataFrame(ends, columns=["source", "target"])
+    return pd.concat([table, values.reset_index(drop=True)], axis=1)
+
+
+def _fields(written: str) -> dict[str, str]:
+    plain = re.sub(r"np\.\w+\(([^()]*)\)", r"\1", written)  # how NumPy's numbers print
+    try:
+        fields = {"weight": 1} | ast.literal_eval(plain)  # the default of networkx
+    except (SyntaxError, TypeError, ValueError) as error:
+        raise ValueError(f"{written[:80]} is not a dictionary of plain values.") from error
+    return {name: str(value) for name, value in fields.items()}

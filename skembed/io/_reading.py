@@ -1,27 +1,50 @@
 """Read a graph from an edge file and a node file."""
 
-from collections.abc import Sequence
+import csv
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from skembed._files import FilePath
 from skembed._parameters import BOOLEAN, NONE, TEXT, integer, list_of
-from skembed.graph import Graph, column, parts_from_tables
-from skembed.io._cells import as_ids, as_values, heads_numbers, is_number
-from skembed.io._delimited import read_cells
-
-Name = str | int
-_END_NAMES = (
-    ("source", "target"),
-    ("from", "to"),
-    ("src", "dst"),
-    ("id1", "id2"),
-    ("node1", "node2"),
-    ("node_1", "node_2"),
+from skembed.graph import (
+    Graph,
+    column,
+    decimal_mark,
+    ids_from_text,
+    parts_from_tables,
+    read_columns,
+    read_numbers,
 )
-_ID_NAMES = ("id", "node_id", "nodeid", "node")
+from skembed.io._compression import DAMAGED, format_suffix, read_bytes
+from skembed.io._delimited import decode, read_delimited
+from skembed.io._formats import read_excel, read_markup, read_matrix_market, read_parquet
+from skembed.io._headers import Layout, Name, resolve
+from skembed.io._identifying import encode, identify
+from skembed.io._roles import check_id_spaces, check_last_row, find_ends, find_node_id
+
+_FORMATS = {
+    **dict.fromkeys([".parquet", ".pq"], "Parquet"),
+    **dict.fromkeys([".xlsx", ".xlsm", ".xls", ".ods"], "Excel"),
+    ".mtx": "Matrix Market",
+    ".graphml": "GraphML",
+    ".gml": "GML",
+}
+_FIELD_OPTIONS = {"weight", "layer", "node_id", "attributes", "categorical", "node_type"}
+_TABLE_OPTIONS = _FIELD_OPTIONS | {"nodes", "source", "target", "missing"}
+_OPTIONS = {
+    "text": _TABLE_OPTIONS | {"header", "decimal", "sep", "comment", "encoding"},
+    "Parquet": _TABLE_OPTIONS,
+    "Excel": _TABLE_OPTIONS | {"header"},
+    "Matrix Market": set(),
+    "GraphML": _FIELD_OPTIONS,
+    "GML": _FIELD_OPTIONS,
+}
 
 
 def read_graph(
@@ -36,12 +59,14 @@ def read_graph(
     attributes: Sequence[Name] | None = None,
     categorical: Sequence[Name] = (),
     node_type: Name | None = None,
+    missing: Sequence[str] | None = None,
     header: bool | None = None,
+    decimal: str | None = None,
     sep: str | None = None,
-    comment: str | None = "#",
+    comment: str | None = "auto",
     encoding: str = "utf-8-sig",
 ) -> Graph:
-    """Read a graph from CSV, TSV, white-space or Parquet files.
+    """Read a graph from text, Parquet, Excel, Matrix Market, GraphML or GML files.
 
     The tables are joined as in ``Graph.from_edges``. Ids in text files stay text,
     unless all are plain integers. Where a file could be read in two ways, the error
@@ -50,7 +75,9 @@ def read_graph(
     Parameters
     ----------
     edges, nodes : path-like
-        Text files may end in ``.gz``, ``.bz2``, ``.xz`` or ``.zip``.
+        The suffix gives the format, and any other is read as delimited text. All but
+        Parquet may also end in ``.gz``, ``.bz2``, ``.xz`` or ``.zip``. An option that
+        cannot apply to the format is an error.
     source, target, weight, layer : str or int, default=None
         Edge columns, by name or by position from 0. The ends default to columns with
         usual names, such as ``source`` and ``target``, or to the only two there are.
@@ -60,183 +87,167 @@ def read_graph(
         The node columns to read. No other is read, so that a target cannot slip in.
     categorical : list of str or int, default=()
         Those of the attributes to read as categories exactly as written, even if numbers.
+    missing : list of str, default=None
+        The ends that stand for no node, such as ``"NULL"``, or just ``""``. A row with
+        one, or with an empty end, then gives no edge, but its other end is a node.
     header : bool, default=None
         Whether the files start with a header. A file whose columns you name does.
+    decimal : {".", ","}, default=None
+        The decimal mark. By default, the one that the file's numbers prove.
     sep : str, default=None
         The separator; ``" "`` is any white space.
-    comment : str or None, default="#"
-        What starts a comment line.
+    comment : str or None, default="auto"
+        What starts a comment. ``"auto"`` takes ``#`` and ``%``, and asks about a
+        comment that may be data.
     encoding : str, default="utf-8-sig"
     """
-    (NONE | BOOLEAN).check("header", header)
-    for name, names in (("attributes", attributes), ("categorical", categorical)):
-        names = list(names) if isinstance(names, pd.Index | range) else names
-        (NONE | list_of(TEXT | integer(0))).check(name, names)
-    options: dict[str, Any] = {"sep": sep, "comment": comment, "encoding": encoding}
+    _check_options(locals())
+    path, text_options = Path(edges).expanduser(), (sep, comment, encoding)
+    wanted = [] if attributes is None else list(attributes)
     edge_columns = {"source": source, "target": target, "weight": weight, "layer": layer}
-    edge_table, ends = _read_edges(Path(edges).expanduser(), edge_columns, header, options)
+    node_columns = {"node_id": node_id, "node_type": node_type}
 
-    node_table, node_columns = None, {"node_id": node_id, "node_type": node_type}
+    if _format(path) == "Matrix Market":
+        with _reading(path):
+            return Graph(read_matrix_market(path))
+    node_file = None
+    if _format(path) in ("GraphML", "GML"):
+        with _reading(path):
+            edge_file, node_file = (_File(path, t) for t in read_markup(path, node_id, weight))
+        edge_columns, node_columns["node_id"] = edge_columns | {"source": 0, "target": 1}, 0
+    else:
+        edge_file = _read_table(path, Layout(edge_columns, header), *text_options)
+
+    edge_table = edge_file.table
+    roles = {key: resolve(edge_table, name) for key, name in edge_columns.items()}
+    end_names = roles["source"], roles["target"] = find_ends(edge_table, roles, path)
+    ends, edge_ids = encode(*(column(edge_table, name, "edge") for name in end_names))
+    check_id_spaces(end_names, ends, path)
+    if weight is not None and _format(path) in ("text", "Excel"):
+        weights = column(edge_table, roles["weight"], "edge")
+        mark = decimal or edge_file.decimal_mark(end_names)
+        edge_table[roles["weight"]] = read_numbers(weights, mark)
+
     if nodes is not None:
-        path, wanted = Path(nodes).expanduser(), [] if attributes is None else list(attributes)
-        named = [node_id, node_type, *wanted]
-        node_table = _read_nodes(
-            path, named, header, options, edge_table[[ends["source"], ends["target"]]]
-        )
-        node_columns = {key: _resolve(node_table, name) for key, name in node_columns.items()}
-        if node_id is None:
-            usual = [found for name in _ID_NAMES for found in _spelled(node_table, name)]
-            node_columns["node_id"] = [*usual, node_table.columns[0]][0]
-        attributes = [_resolve(node_table, name) for name in wanted]
-        kept_as_text = [_resolve(node_table, name) for name in categorical]
-        for name in attributes:
-            values = column(node_table, name, "node")
-            if name in kept_as_text:
-                node_table[name] = values.astype("category")
-            elif not _is_parquet(path) and name != node_columns["node_id"]:
-                node_table[name] = as_values(values)
-        _agree_on_id_type(edge_table, ends, node_table, node_columns["node_id"], Path(edges), path)
+        layout = Layout(node_columns, header, wanted, edge_ids)
+        node_file = _read_table(Path(nodes).expanduser(), layout, *text_options)
+    node_table = listed = None
+    if node_file is not None:
+        node_table = node_file.table
+        node_columns = {key: resolve(node_table, name) for key, name in node_columns.items()}
+        if node_columns["node_id"] is None:
+            node_columns["node_id"] = find_node_id(node_table, edge_ids, node_file.path)
+        listed = column(node_table, node_columns["node_id"], "node")
+        check_last_row(node_table, edge_ids, node_file.path)
+        attributes = [resolve(node_table, name) for name in wanted]
+        _read_attributes(node_file, node_columns["node_id"], attributes, categorical, decimal)
 
-    parts = parts_from_tables(edge_table, node_table, attributes=attributes, **ends, **node_columns)
-    if not all(_is_parquet(Path(path)) for path in (edges, nodes or edges)):
-        parts["node_ids"] = as_ids(parts["node_ids"])
-        if "layers" in parts:
-            names = as_ids(pd.Index(list(parts["layers"])))
+    # Parquet has types of its own. Beside a file that has none, its ids are compared as text.
+    if any(_format(file.path) != "Parquet" for file in (edge_file, node_file or edge_file)):
+        end_columns, node_ids = identify(ends, edge_ids, listed, missing)
+        for name, end_column in zip(end_names, end_columns, strict=True):
+            edge_table[name] = end_column
+        if node_table is not None:
+            node_table[node_columns["node_id"]] = node_ids
+    if missing:
+        edge_table, seen = _without_missing_ends(edge_table, list(end_names), missing)
+        node_table = pd.DataFrame({"id": seen.tolist()}) if node_table is None else node_table
+
+    parts = parts_from_tables(
+        edge_table, node_table, attributes=attributes, **roles, **node_columns
+    )
+    if "layers" in parts and _format(path) != "Parquet":
+        names = ids_from_text(pd.Index(list(parts["layers"])))
+        if names.is_unique:
             parts["layers"] = dict(zip(names, parts["layers"].values(), strict=True))
     return Graph(**parts)
 
 
-def _read_edges(
-    path: Path, columns: dict[str, Any], header: bool | None, options: dict[str, Any]
-) -> tuple[pd.DataFrame, dict[str, Any]]:
-    if _is_parquet(path):
-        table = pd.read_parquet(path)
-    else:
-        table = read_cells(path, is_edge_list=True, **options)
-        if header is None:
-            header = _names_any(columns.values()) or _edges_have_header(table, columns, path)
-        table = _with_header(table, path) if header else table
-    columns = {key: _resolve(table, name) for key, name in columns.items()}
-    columns["source"], columns["target"] = _find_ends(table, columns, path)
-    if columns["weight"] is not None and not _is_parquet(path):
-        weights = column(table, columns["weight"], "edge")
-        table[columns["weight"]] = as_values(weights, needs_numbers=True)
-    return table, columns
+@dataclass
+class _File:
+    path: Path
+    table: pd.DataFrame
+    sep: str | None = None
+
+    def decimal_mark(self, id_columns: Sequence[Any]) -> str | None:
+        """Return the mark that all the file's values prove, or "?" where 1.200 is a question."""
+        if _format(self.path) == "Excel":
+            return "."  # its numbers were turned into text here
+        # Spreadsheets separate with semicolons where the comma is the decimal mark.
+        unproven = "?" if self.sep == ";" else None
+        return decimal_mark(self.table.drop(columns=list(id_columns))) or unproven
 
 
-def _read_nodes(
-    path: Path, named: list[Any], header: bool | None, options: dict[str, Any], ends: pd.DataFrame
-) -> pd.DataFrame:
-    if _is_parquet(path):
-        table = pd.read_parquet(path)
-        return (
-            table
-            if isinstance(table.index, pd.RangeIndex) and not table.index.name
-            else table.reset_index()
+def _format(path: FilePath) -> str:
+    return _FORMATS.get(format_suffix(Path(path)), "text")
+
+
+def _check_options(given: dict[str, Any]) -> None:
+    (NONE | BOOLEAN).check("header", given["header"])
+    (NONE | list_of(TEXT)).check("missing", given["missing"])
+    for name in ("attributes", "categorical"):
+        names = list(given[name]) if isinstance(given[name], pd.Index | range) else given[name]
+        (NONE | list_of(TEXT | integer(0))).check(name, names)
+    if given["decimal"] not in (None, ".", ","):
+        raise ValueError(f"decimal must be '.', ',' or None. Got {given['decimal']!r}.")
+
+    edges, nodes = given["edges"], given["nodes"]
+    usable = _OPTIONS[_format(edges)]
+    if nodes is not None and "nodes" in usable:
+        if "nodes" not in _OPTIONS[_format(nodes)]:
+            raise ValueError(f"{nodes} holds a whole graph, not a table of nodes. Pass it alone.")
+        usable = usable | _OPTIONS[_format(nodes)]
+    defaults = {"nodes": None, **(read_graph.__kwdefaults__ or {})}
+    for name, default in defaults.items():
+        value = given[name]
+        is_default = value is default or (isinstance(value, str) and value == default)
+        if not is_default and name not in usable:
+            raise ValueError(f"{name}= does not apply to the {_format(edges)} file {edges}.")
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    """Name the file in whatever its reader raises."""
+    try:
+        yield
+    except FileNotFoundError:
+        raise
+    except (ValueError, csv.Error, *DAMAGED) as error:
+        raise ValueError(f"Cannot read {path}: {str(error).strip()}") from error
+
+
+def _read_table(
+    path: Path, layout: Layout, sep: str | None, comment: str | None, encoding: str
+) -> _File:
+    with _reading(path):
+        if _format(path) == "Parquet":
+            return _File(path, read_parquet(path, layout))
+        if _format(path) == "Excel":
+            return _File(path, read_excel(path, layout))
+        return _File(
+            path, *read_delimited(decode(read_bytes(path), encoding), layout, sep, comment)
         )
-    table = read_cells(path, is_edge_list=False, **options)
-    if _names_any(named):
-        header = True
-    elif header is None:
-        header = _nodes_have_header(table, _resolve(table, named[0]) or 0, ends, path)
-    last = table.iloc[-1, 0]
-    if str(last).lower() in ("total", "totals", "sum") and not ends.isin([last]).any(axis=None):
-        raise ValueError(
-            f"The last row of {path}, {last!r}, looks like a sum and not a node. "
-            "Remove it, or move it up."
-        )
-    return _with_header(table, path) if header else table
 
 
-def _edges_have_header(table: pd.DataFrame, columns: dict[str, Any], path: Path) -> bool:
-    words = set(table.iloc[0].str.lower())
-    if any(words >= set(pair) for pair in _END_NAMES):
-        return True
-    ends = [_resolve(table, columns[end]) for end in ("source", "target")]
-    if pd.isna(table.iat[0, 0]) and table.shape[1] > 2 and table[0][1:2].eq("0").all():
-        return True  # pandas wrote its row numbers
-    cells = table.iloc[:, :2] if None in ends else table[ends]
-    weight = _resolve(table, columns["weight"])
-    if cells.apply(heads_numbers).all() or (weight is not None and heads_numbers(table[weight])):
-        return True
-    if weight is not None and is_number(table[weight][:1]).all():
-        return False
-    if cells[:2].apply(is_number).all(axis=None) or cells[1:].isin(
-        cells.iloc[0].dropna().tolist()
-    ).any(axis=None):
-        return False
-    raise _unclear_header(table, path)
-
-
-def _nodes_have_header(table: pd.DataFrame, id_column: int, ends: pd.DataFrame, path: Path) -> bool:
-    first_id = table[id_column].iloc[0]
-    if ends.astype(str).isin([first_id]).any(axis=None):
-        return False
-    if table.iloc[0].str.lower().isin(_ID_NAMES).any() or table.apply(heads_numbers).any():
-        return True
-    if is_number(table[id_column][:2]).all():
-        return False
-    raise _unclear_header(table, path)
-
-
-def _unclear_header(table: pd.DataFrame, path: Path) -> ValueError:
-    return ValueError(
-        f"Cannot tell whether the first row of {path}, {table.iloc[0].tolist()[:10]}, is a header. "
-        "Pass header=True or header=False."
-    )
-
-
-def _with_header(table: pd.DataFrame, path: Path) -> pd.DataFrame:
-    names, rows = table.iloc[0].fillna("").tolist(), table.iloc[1:].reset_index(drop=True)
-    if (rows[rows.iloc[:, -1] == names[-1]].fillna("") == names).all(axis=1).any():
-        raise ValueError(f"The header of {path}, {names[:10]}, comes again among its rows.")
-    return rows.set_axis(names, axis=1)
-
-
-def _find_ends(table: pd.DataFrame, columns: dict[str, Any], path: Path) -> tuple[Any, Any]:
-    source, target = columns["source"], columns["target"]
-    if source is None and target is None:
-        for first, second in _END_NAMES:
-            if _spelled(table, first) and _spelled(table, second):
-                return _spelled(table, first)[0], _spelled(table, second)[0]
-    # An unnamed column is the row number that pandas writes.
-    unused = [name for name in table.columns if name != "" and name not in columns.values()]
-    if (source is None or target is None) and len(unused) != (source, target).count(None):
-        raise ValueError(
-            f"Cannot tell which of the columns {list(table.columns[:20])} of {path} are an edge's "
-            "two ends. Name them with source= and target=, and any weights with weight=. If the "
-            "columns are split wrongly, pass sep=."
-        )
-    return unused[0] if source is None else source, unused[-1] if target is None else target
-
-
-def _resolve(table: pd.DataFrame, name: Any) -> Any:
-    """Return the column that a position or a name, in any letter case, stands for."""
-    if name is None or name in table.columns:
-        return name
-    if isinstance(name, str):
-        return [*_spelled(table, name), name][0]
-    if not 0 <= name < table.shape[1]:
-        raise ValueError(f"There is no column {name}: the columns are {list(table.columns[:20])}.")
-    return table.columns[name]
-
-
-def _spelled(table: pd.DataFrame, name: str) -> list[Any]:
-    return [found for found in table.columns if str(found).lower() == name.lower()]
-
-
-def _names_any(columns: Any) -> bool:
-    return any(isinstance(name, str) for name in columns)
-
-
-def _is_parquet(path: Path) -> bool:
-    return path.suffix.lower() in (".parquet", ".pq")
-
-
-def _agree_on_id_type(
-    edges: pd.DataFrame, ends: dict[str, Any], nodes: pd.DataFrame, node_id: Any, *paths: Path
+def _read_attributes(
+    file: _File, node_id: Any, names: list[Any], categorical: Sequence[Name], decimal: str | None
 ) -> None:
-    """A text file has no types, so beside one, a Parquet file's ids are compared as text."""
-    if len({_is_parquet(path) for path in paths}) > 1:
-        for table, name in ((edges, ends["source"]), (edges, ends["target"]), (nodes, node_id)):
-            table[name] = column(table, name, "Parquet").map(str, na_action="ignore")
+    """Replace the named columns by the values that they stand for."""
+    table = file.table
+    as_written = [resolve(table, name) for name in ([] if categorical is None else categorical)]
+    for name in names:
+        cells = column(table, name, "node")
+        if name in as_written:
+            table[name] = cells.astype("category")
+    names = [name for name in dict.fromkeys(names) if name != node_id]
+    if names:
+        table[names] = read_columns(table[names], decimal or file.decimal_mark([node_id]))
+
+
+def _without_missing_ends(
+    edges: pd.DataFrame, end_names: list[Any], missing: Sequence[str]
+) -> tuple[pd.DataFrame, np.ndarray]:
+    """Return the rows with two ends, and the ids of all rows as they first appear."""
+    ends = edges[end_names].astype(object)
+    is_missing = ends.isna() | ends.isin(missing)
+    return edges[~is_missing.any(axis=1)], pd.unique(ends.to_numpy()[~is_missing.to_numpy()])

@@ -1,5 +1,6 @@
 """The word2vec format."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from skembed._files import FilePath, atomic_write
 from skembed.base._ranking import node_vectors
 from skembed.graph import Graph, as_graph
+from skembed.io._compression import compressing
 
 
 def write_word2vec(embedding: Any, graph: Graph, path: FilePath, *, binary: bool = False) -> None:
@@ -18,7 +20,8 @@ def write_word2vec(embedding: Any, graph: Graph, path: FilePath, *, binary: bool
     graph : Graph
         Its ids, as text, must be distinct and free of white space.
     path : path-like
-        Replaced only once the new file is complete.
+        Compressed if it ends in ``.gz``, ``.bz2``, ``.xz`` or ``.zip``. Replaced only
+        once the new file is complete.
     binary : bool, default=False
         Write the binary form, which is smaller and much faster.
     """
@@ -34,7 +37,7 @@ def write_word2vec(embedding: Any, graph: Graph, path: FilePath, *, binary: bool
         seen.add(word)
     vectors = node_vectors(embedding, graph).astype(np.dtype("<f4"), copy=False)
     as_text = b" ".join([b"%.9g"] * vectors.shape[1])
-    with atomic_write(path) as file:
+    with atomic_write(path) as draft, compressing(draft, Path(path)) as file:
         file.write(b"%d %d\n" % vectors.shape)
         for word, vector in zip(words, vectors, strict=True):
             numbers = vector.tobytes() if binary else as_text % tuple(vector.tolist())

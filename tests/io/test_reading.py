@@ -56,6 +56,11 @@ def edges_of(graph):
         EDGES.replace(" ", "\N{NO-BREAK SPACE}"),
         "sep=;\n" + EDGES.replace(",", ";"),
         EDGES.replace("source,target,weight", "From,To,Weight"),
+        "Friends 2024,,\n,,\n" + EDGES,
+        "Calls from A to B, by weight\nExported,2024-01-05\n\n" + EDGES.replace(",", "\t"),
+        "% by hand\n" + EDGES,
+        EDGES.replace("source,target,weight", ":START_ID(User),:END_ID(User),weight:float"),
+        EDGES.replace(",", ",,"),
     ],
 )
 def test_the_form_of_a_file_changes_nothing(write, text):
@@ -88,6 +93,17 @@ def test_compressed_and_parquet_files(write, tmp_path):
         ("9 1 2\n9 2 3\n", {"source": 1, "target": 2}, {(1, 2), (2, 3)}),
         ("#a,#b\n#b,#c\n", {"comment": None}, {("#a", "#b"), ("#b", "#c")}),
         ("a,b;c\nc;a,b\n", {"sep": ";"}, {("a,b", "c"), ("c", "a,b")}),
+        ("Friends\n\n1,2\n2,3\n", {}, {(1, 2), (2, 3)}),
+        ("Exported,today\nwho,whom\na,b\n", {"source": "who", "target": "whom"}, {("a", "b")}),
+        ("% sym\n% 2 3\n1 2\n2 3\n", {}, {(1, 2), (2, 3)}),
+        ("%a,b\nb,c\n", {}, {("%a", "b"), ("b", "c")}),
+        ("#From\tTo\n1\t2\n#3\t4\n", {}, {(1, 2)}),
+        ("a b # checked\nb C#\n", {}, {("a", "b"), ("b", "C#")}),
+        ("a,b # checked\n#c,d\nb,c\n", {"comment": "#"}, {("a", "b"), ("b", "c")}),
+        ('from,to\na,"Store # 12"\n', {}, {("a", "Store # 12")}),
+        ("1,2.0\n2,1.0\n", {}, {(1, 2), (2, 1)}),
+        ("1,2\n2,NULL\n", {"missing": []}, {("1", "2"), ("2", "NULL")}),
+        ("1::2\n2::3\n", {"sep": "::"}, {(1, 2), (2, 3)}),
     ],
 )
 def test_headers_and_columns(write, text, options, expected):
@@ -106,11 +122,66 @@ def test_headers_and_columns(write, text, options, expected):
         ("source,target\n1,2\nsource,target\n", "comes again"),
         ("", "no rows"),
         ("source,target\né,a\n".encode("latin-1"), "encoding="),
+        ("from,to\n#python,ann\nbo,cy\n", "'#python,ann' in line 2.*comment=None"),
+        ("from,to\nann,Store # 12\n", "comment=None"),
+        ("1,2\n2,NA\n", r"missing=\['NA'\]"),
+        ("a,b\nb,\\N\n", "missing="),
+        ("from,to,source,target\na,b,web,1\n", "source= and target="),
+        ("from,to\n1.2E+11,5\n", "spreadsheet has rounded"),
+        (":START_ID(User),:END_ID(Film)\n1,1\n", "different nodes"),
+        ("a b {}\nb c\n", "line 2"),
+        ('from,to\na,"b\nc,d\n', "EOF inside string"),
     ],
 )
 def test_an_unclear_file_names_the_cause(write, text, message):
     with pytest.raises(ValueError, match=message):
         read_graph(write(text))
+
+
+def test_rows_with_a_missing_end_keep_their_node(write):
+    graph = read_graph(write("id,boss\n3,NULL\n1,2\n4,\n"), header=True, missing=["NULL"])
+    assert graph.node_ids.tolist() == [3, 1, 2, 4]
+    assert edges_of(graph) == {(1, 2): 1}
+
+
+def test_edge_fields_as_networkx_writes_them(write):
+    path = write("a b {'weight': np.float64(2.5), 'note': 'x y'}\nb c {}\n")
+    assert edges_of(read_graph(path, weight="weight")) == {("a", "b"): 2.5, ("b", "c"): 1}
+
+
+@pytest.mark.parametrize(
+    ("text", "attribute"),
+    [
+        ("1,,33,0\n2,,41,1\n", 2),
+        ("People,,\nAs of,2024-01-05,\n,,\nid,,age\n1,,33\n2,,41\n", 2),
+        ("People of 2024\n\nkey\tage\n1\t33\n2\t41\n", 1),
+        ("age:int,key:ID(User),:LABEL\n33,1,User\n41,2,User\n", "age"),
+        ("1,33,us\n2,41,id\n", 1),
+        ("id;age;score\n1;33;1,5\n2;41,0;2\n", "age"),
+    ],
+)
+def test_forms_of_a_node_file(write, text, attribute):
+    graph = read_graph(write("1,2\n2,1\n"), write(text, "nodes.csv"), attributes=[attribute])
+    assert graph.node_ids.tolist() == [1, 2]
+    assert graph.attributes.toarray().ravel().tolist() == [33, 41]
+
+
+def test_row_numbers_are_not_taken_for_ids(write):
+    with pytest.raises(ValueError, match="node_id='user'"):
+        read_graph(write("0,1\n1,0\n"), write(",user,age\n0,1,33\n1,0,41\n", "nodes.csv"))
+
+
+def test_the_whole_file_gives_the_decimal_mark(write):
+    def income(score, **options):
+        nodes = write(f"id;income;score\n1;37.600;{score}\n", "nodes.csv")
+        return read_graph(
+            write("1,1\n1,1\n"), nodes, attributes=["income"], **options
+        ).attributes.sum()
+
+    assert income("1,5") == income("1", decimal=",") == 37600
+    assert income("1.5") == pytest.approx(37.6)
+    with pytest.raises(ValueError, match="decimal="):
+        income("1")
 
 
 def test_node_columns(write):
@@ -159,7 +230,7 @@ def test_parquet_ids_meet_text_ids(write, tmp_path):
 
 
 def test_a_file_too_large_for_memory_is_refused(write, monkeypatch):
-    monkeypatch.setattr("skembed.io._delimited.total_memory", lambda: 10**6)
+    monkeypatch.setattr("skembed.io._compression.total_memory", lambda: 10**6)
     with pytest.raises(ValueError, match="fit in memory"):
         read_graph(write(gzip.compress(b"1 2\n" * 10**6), "edges.gz"))
 

@@ -1,0 +1,103 @@
+"""Formats that another library reads: Parquet, Excel, Matrix Market, GraphML and GML."""
+
+import importlib
+import io
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import scipy.io
+import scipy.sparse as sp
+
+from skembed._limits import total_memory
+from skembed.io._compression import format_suffix, read_bytes
+from skembed.io._delimited import without_empty_rows
+from skembed.io._headers import N_FIRST_ROWS, Layout
+
+
+def read_parquet(path: Path, layout: Layout) -> pd.DataFrame:
+    table = pd.read_parquet(path)
+    has_row_numbers = isinstance(table.index, pd.RangeIndex) and not table.index.name
+    return table if layout.is_edge_list or has_row_numbers else table.reset_index()
+
+
+def read_excel(path: Path, layout: Layout) -> pd.DataFrame:
+    """Return a sheet as a table of text, so that the rules for text files apply."""
+    if format_suffix(path) in (".xlsx", ".xlsm"):  # for the others, pandas names its library
+        _require("openpyxl", "excel", path)
+    try:
+        sheets = pd.read_excel(
+            io.BytesIO(read_bytes(path)), None, header=None, dtype=object, na_filter=False
+        )
+    except (KeyError, SyntaxError, pd.errors.OptionError) as error:
+        raise ValueError(f"it is not a workbook. ({error})") from error
+    sheets = {name: sheet for name, sheet in sheets.items() if not sheet.empty}
+    kind = "edges" if layout.is_edge_list else "nodes"
+    names = [name for name in sheets if len(sheets) == 1 or name.lower() == kind]
+    if not names:
+        raise ValueError(f"its filled sheets are {list(sheets)}. Name one of them {kind!r}.")
+    cells = sheets[names[0]].map(_cell_text)
+    cells = cells.iloc[layout.count_titles(cells[:N_FIRST_ROWS].to_numpy().tolist()) :]
+    return layout.name_columns(without_empty_rows(cells.mask(cells == "").reset_index(drop=True)))
+
+
+def _cell_text(cell: Any) -> str:
+    if isinstance(cell, int | float) and abs(cell) >= 1e15:
+        return f"{cell:.14E}"  # a spreadsheet keeps 15 digits, so this must not pass for an id
+    return "" if pd.isna(cell) else str(cell).strip()
+
+
+def read_matrix_market(path: Path) -> sp.coo_array:
+    content = read_bytes(path)
+    n_rows, n_columns, n_entries, *_ = scipy.io.mminfo(io.BytesIO(content))
+    if n_rows != n_columns:
+        raise ValueError(f"its matrix is {n_rows} by {n_columns}, and a graph's is square.")
+    if 32 * max(n_rows, n_entries) > total_memory():
+        raise ValueError(f"its {n_rows:,} nodes and {n_entries:,} entries do not fit in memory.")
+    return sp.coo_array(scipy.io.mmread(io.BytesIO(content)))
+
+
+def read_markup(path: Path, node_id: Any, weight: Any) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the edge and node tables of a GraphML or GML file, with the ids in columns 0 and 1."""
+    nx = _require("networkx", "networkx", path)
+    content, is_gml = read_bytes(path), format_suffix(path) == ".gml"
+    try:
+        graph = (
+            nx.parse_gml(content.decode("utf-8-sig"), label=None)
+            if is_gml
+            else nx.read_graphml(io.BytesIO(content))
+        )
+    except (nx.NetworkXError, KeyError, SyntaxError) as error:
+        raise ValueError(str(error)) from error
+    nodes = _field_table([data for _, data in graph.nodes.data()], graph.graph.get("node_default"))
+    labels = nodes.get("label") if is_gml else None
+    if node_id is None and labels is not None and labels.is_unique and not labels.hasnans:
+        node_id = "label"
+    if node_id not in (None, "id", *nodes.columns):
+        raise ValueError(f"its nodes have no field {node_id!r}. They have {list(nodes.columns)}.")
+    ids = dict(zip(graph, nodes.get(node_id, graph), strict=True))
+    nodes.insert(0, 0, list(ids.values()))
+
+    rows = list(graph.edges.data())
+    if not graph.is_directed():
+        rows += [(target, source, data) for source, target, data in rows if source != target]
+    edges = _field_table([row[2] for row in rows], graph.graph.get("edge_default"))
+    if weight in edges:
+        edges[weight] = edges[weight].fillna(1)
+    for end in (0, 1):
+        edges.insert(end, end, [ids[row[end]] for row in rows])
+    return edges, nodes
+
+
+def _field_table(records: list[dict[str, Any]], defaults: dict[str, Any] | None) -> pd.DataFrame:
+    rows = [(defaults or {}) | record for record in records]
+    return pd.DataFrame(rows, index=range(len(rows)))
+
+
+def _require(library: str, extra: str, path: Path) -> Any:
+    try:
+        return importlib.import_module(library)
+    except ImportError as error:
+        raise ImportError(
+            f"Reading {path.name} needs {library}: pip install 'skembed[{extra}]'"
+        ) from error

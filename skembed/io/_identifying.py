@@ -1,0 +1,82 @@
+"""Turn the id columns of files, which hold text, into node ids."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from skembed.graph import ids_from_text
+from skembed.io._headers import MISSING_WORDS
+
+_DATABASE_NULLS = ["NULL", "\\N", "#N/A"]
+_ROUNDED = r"\d(?:[.,]\d+)?[eE]\+\d\d+"
+
+
+def encode(*columns: pd.Series) -> tuple[list[np.ndarray], pd.Index]:
+    """Return each column's codes, -1 where it is empty, and the distinct text that they share."""
+    chunks = [chunk for cells in columns for chunk in _as_text(cells).chunks]
+    encoded = pa.chunked_array(chunks, pa.large_string()).dictionary_encode().combine_chunks()
+    codes = encoded.indices.fill_null(-1).to_numpy()
+    starts = np.cumsum([len(cells) for cells in columns[:-1]], dtype=int)
+    return np.split(codes, starts), pd.Index(encoded.dictionary.to_pandas())
+
+
+def _as_text(cells: pd.Series) -> pa.ChunkedArray:
+    if not isinstance(cells.dtype, pd.StringDtype):
+        cells = cells.astype("string")
+    text = pa.array(cells, pa.large_string())
+    return text if isinstance(text, pa.ChunkedArray) else pa.chunked_array([text])
+
+
+def identify(
+    ends: list[np.ndarray], text: pd.Index, listed: pd.Series | None, missing: Sequence[str] | None
+) -> tuple[list[pd.Categorical], pd.Index | None]:
+    """Return the encoded ends, and the ids ``listed`` in a node file, as ids of one type."""
+    if missing is None:
+        _check_for_nulls(text, listed)
+    elif (is_id := ~text.isin(missing)).sum() < len(text):
+        ends, text = _recode(ends, np.where(is_id, is_id.cumsum() - 1, -1)), text[is_id]
+    n_in_edges = len(text)
+    if listed is not None:
+        if listed.hasnans:
+            raise ValueError(f"The node id in row {listed.isna().argmax()} is missing.")
+        text = text.append(pd.Index(_as_text(listed).to_pandas()))
+    ids = ids_from_text(text)
+    categories = ids[:n_in_edges]
+    if ids.dtype.kind == "i":  # "2" and "2.0" have become one
+        codes, categories = categories.factorize()
+        ends = ends if len(categories) == n_in_edges else _recode(ends, codes)
+    else:
+        _check_for_rounding(text)
+    dtype = pd.CategoricalDtype(categories)
+    columns = [pd.Categorical.from_codes(codes, dtype=dtype, validate=False) for codes in ends]
+    return columns, None if listed is None else ids[n_in_edges:]
+
+
+def _recode(ends: list[np.ndarray], new_codes: np.ndarray) -> list[np.ndarray]:
+    return [np.append(new_codes, -1)[codes] for codes in ends]
+
+
+def _check_for_nulls(text: pd.Index, listed: pd.Series | None) -> None:
+    """Taken for an id, a word for "nobody" would become the best connected node."""
+    words = text[text.str.len() <= max(map(len, MISSING_WORDS))]
+    words = words[words.str.lower().isin(MISSING_WORDS)]
+    if len(words) and ids_from_text(text.drop(words)).dtype.kind != "i":
+        words = words[words.isin(_DATABASE_NULLS)]  # among text, NA may well be Namibia
+    if len(words) and listed is not None:
+        words = words[~words.isin(listed)]
+    if len(words):
+        raise ValueError(
+            f"Some edges end in {words[0]!r}, which may be an id or stand for no node. Pass "
+            f"missing={words.tolist()} to leave those edges out, or missing=[] if it is an id."
+        )
+
+
+def _check_for_rounding(text: pd.Index) -> None:
+    rounded = text[text.str.fullmatch(_ROUNDED)]
+    if len(rounded):
+        raise ValueError(
+            f"The id {rounded[0]!r} looks like a long number that a spreadsheet has rounded, so "
+            "several nodes may share it. Export the file again, with the ids as text."
+        )
