@@ -15,6 +15,7 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
+from skembed._labels import refuse_unknown_marker
 from skembed._limits import require_memory
 from skembed._parameters import BOOLEAN, RANDOM_STATE, Rule, check_parameters, integer, make_rng
 from skembed.base._cache import FITS
@@ -22,7 +23,15 @@ from skembed.base._devices import torch_scope
 from skembed.base._migrations import upgrade_
 from skembed.base._output import check_input_features, indexed_by
 from skembed.base._run import Run
-from skembed.graph import Context, Graph, Schema, as_graph, context_of, plain
+from skembed.graph import (
+    Context,
+    Graph,
+    Schema,
+    as_graph,
+    context_of,
+    plain,
+    require_labels_in_order,
+)
 from skembed.linalg._state import State, follow_nodes, has_node_tables, needs_known_nodes
 
 WIDTH = integer(1, 8192)
@@ -93,6 +102,7 @@ class BaseEmbedding(TransformerMixin, BaseEstimator, ABC):
         """
         check_parameters(self, self._rules)
         graph = as_graph(X)
+        require_labels_in_order(graph, y)
         if self.inductive and not len(graph):
             raise ValueError("With inductive=True, X must select at least one node.")
         context = context_of(graph.subgraph() if self.inductive else graph)
@@ -269,6 +279,7 @@ def _encode_labels(graph: Graph, y: Any, fitted: Context) -> tuple[np.ndarray, n
     if pd.isna(y).any():
         node = graph.node_ids.tolist()[pd.isna(y).argmax()]
         raise ValueError(f"The label of node {node!r} is missing. Fit on graph[labelled].")
+    refuse_unknown_marker(y)
     check_classification_targets(y)
     nodes = fitted.schema.locate(context_of(graph).schema)[graph.indices]
     return nodes, np.unique(y, return_inverse=True)[1]

@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from skembed.graph import Graph, context_of
+from skembed._limits import require_memory
+from skembed.graph import Graph, context_of, join_by_id
 
 _SCORES_PER_BLOCK = 2**23
+_BYTES_PER_PARTNER = 64
 
 
 def best_partners(
@@ -25,6 +27,11 @@ def best_partners(
     """
     targets, ids = candidates.indices, context_of(candidates).schema.index
     k = min(k, len(targets))
+    require_memory(
+        _BYTES_PER_PARTNER * float(k) * len(sources),
+        f"Ranking {k:,} partners for each of {len(sources):,} nodes",
+        "Lower k, or pass fewer nodes at a time.",
+    )
     best = np.zeros((len(sources), k), int)
     best_scores = np.zeros((len(sources), k))
     step = max(_SCORES_PER_BLOCK // len(ids), 1)
@@ -50,8 +57,11 @@ def best_partners(
 
 def node_vectors(embedding: Any, graph: Graph) -> np.ndarray:
     """Return a row for each selected node, from a fitted estimator or an array of those rows."""
-    is_estimator = hasattr(embedding, "fit")
-    vectors = np.asarray(embedding.transform(graph) if is_estimator else embedding)
+    if hasattr(embedding, "fit"):
+        vectors = np.asarray(embedding.transform(graph))
+    else:
+        ids = context_of(graph).schema.index
+        vectors = np.asarray(join_by_id(embedding, graph.node_ids, "the vectors", ids))
     if vectors.ndim != 2 or len(vectors) != len(graph):
         raise ValueError(f"Expected a row for each of {len(graph)} nodes. Got {vectors.shape}.")
-    return vectors
+    return np.ascontiguousarray(vectors)

@@ -4,13 +4,15 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from sklearn.base import clone
 from sklearn.utils import check_consistent_length
 
 import skembed
+from skembed._labels import refuse_unknown_marker
 from skembed.evaluation._protocols import classification_scores, clustering_scores, similarity_score
-from skembed.graph import Graph, as_graph
+from skembed.graph import Graph, as_graph, labels_in_order
 
 
 def compare(
@@ -41,7 +43,10 @@ def compare(
         ``fit_seconds``, which is timed without the cache.
     """
     graph = as_graph(graph)
+    y = labels_in_order(graph, y)
     check_consistent_length(graph, y)
+    y = np.asarray(y)
+    refuse_unknown_marker(y)  # before the fits, which take long
     if isinstance(estimators, Mapping):
         named = list(estimators.items())
     else:

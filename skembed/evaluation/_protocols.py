@@ -16,7 +16,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer, normalize
 from sklearn.utils import check_X_y
 
-from skembed._parameters import make_rng
+from skembed._forks import fork_safe_openmp
+from skembed._labels import refuse_unknown_marker
+from skembed._limits import require_memory
+from skembed._parameters import integer, make_rng
+from skembed.graph import join_like
 from skembed.link_prediction import EdgeEmbedder, NodePairs, degree_features
 
 
@@ -39,8 +43,11 @@ def classification_scores(
     >>> classification_scores([[1, 0], [0, 1]] * 10, [0, 1] * 10, train_sizes=[0.5]).to_dict()
     {'micro_f1': {0.5: 1.0}, 'macro_f1': {0.5: 1.0}}
     """
+    y = join_like(y, embedding, "y")
+    refuse_unknown_marker(y)
     if classifier is None:
-        classifier = make_pipeline(Normalizer(), LogisticRegression(C=10, max_iter=500))
+        unit_rows = Normalizer().set_output(transform="default")  # a table cannot be sparse
+        classifier = make_pipeline(unit_rows, LogisticRegression(C=10, max_iter=500))
     scoring = {"micro_f1": "f1_micro", "macro_f1": "f1_macro"}
     rows = [
         _mean_scores(
@@ -57,9 +64,11 @@ def classification_scores(
 
 def clustering_scores(embedding: Any, y: Any, *, random_state: Any = 0) -> dict[str, float]:
     """Return the ``accuracy`` and ``nmi`` of k-means on unit-length rows, one cluster a class."""
-    embedding, y = check_X_y(embedding, y, accept_sparse="csr")
+    embedding, y = check_X_y(embedding, join_like(y, embedding, "y"), accept_sparse="csr")
+    refuse_unknown_marker(y)
     kmeans = KMeans(len(np.unique(y)), n_init=10, random_state=random_state)
-    clusters = kmeans.fit_predict(normalize(embedding))
+    with fork_safe_openmp():
+        clusters = kmeans.fit_predict(normalize(embedding))
     counts = contingency_matrix(y, clusters)
     matched = counts[linear_sum_assignment(counts, maximize=True)].sum()
     return {
@@ -75,8 +84,11 @@ def similarity_score(
 
     Above ``max_queries`` nodes, it is the mean over a random sample of that many.
     """
-    embedding, y = check_X_y(embedding, y, accept_sparse="csr")
+    embedding, y = check_X_y(embedding, join_like(y, embedding, "y"), accept_sparse="csr")
+    refuse_unknown_marker(y)
+    integer(1, len(y) - 1).check("k", k)
     queries = make_rng(random_state).permutation(len(y))[:max_queries]
+    require_memory(32.0 * k * len(queries), f"Sim@{k}", "Lower k or max_queries.")
     search = NearestNeighbors(n_neighbors=k + 1, metric="cosine").fit(embedding)
     nearest = search.kneighbors(embedding[queries], return_distance=False)
     is_other = nearest != queries[:, None]

@@ -1,6 +1,8 @@
 """The graph container, its validation and its conversions."""
 
+from skembed.graph._cells import read_columns, read_numbers
 from skembed.graph._context import Context, Schema
+from skembed.graph._conversions import is_networkx
 from skembed.graph._edges import (
     edge_matrix,
     entry_rows,
@@ -10,11 +12,21 @@ from skembed.graph._edges import (
     row_sums,
     with_values,
 )
-from skembed.graph._graph import Graph, as_graph, context_of, view
+from skembed.graph._graph import (
+    Graph,
+    as_graph,
+    context_of,
+    labels_in_order,
+    require_labels_in_order,
+    view,
+)
 from skembed.graph._growth import find_pairs
+from skembed.graph._ids import as_index, find_ids, ids_from_text
+from skembed.graph._joining import join_by_id, join_like
 from skembed.graph._metapaths import METAPATH, number_types, parse_metapath, type_numbers
+from skembed.graph._numbers import decimal_mark
 from skembed.graph._tables import column, parts_from_tables
-from skembed.graph._validation import as_csr, find_ids, plain, select_rows
+from skembed.graph._validation import as_csr, plain, select_rows
 
 __all__ = [
     "METAPATH",
@@ -23,19 +35,29 @@ __all__ = [
     "Schema",
     "as_csr",
     "as_graph",
+    "as_index",
     "column",
     "context_of",
+    "decimal_mark",
     "edge_matrix",
     "entry_rows",
     "find_ids",
     "find_pairs",
+    "ids_from_text",
     "in_safe_range_",
+    "is_networkx",
+    "join_by_id",
+    "join_like",
     "keep_entries",
+    "labels_in_order",
     "links",
     "number_types",
     "parse_metapath",
     "parts_from_tables",
     "plain",
+    "read_columns",
+    "read_numbers",
+    "require_labels_in_order",
     "row_sums",
     "select_rows",
     "type_numbers",

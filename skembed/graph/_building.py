@@ -6,16 +6,13 @@ from typing import Any
 import pandas as pd
 import scipy.sparse as sp
 
+from skembed._limits import require_room_for_nodes
 from skembed.graph._columns import encode_attributes
 from skembed.graph._context import Context
 from skembed.graph._conversions import is_networkx
-from skembed.graph._validation import (
-    as_csr,
-    as_node_ids,
-    as_node_types,
-    find_ids,
-    plain,
-)
+from skembed.graph._ids import as_node_ids
+from skembed.graph._joining import join_by_id, join_like, join_matrix, matrix_ids
+from skembed.graph._validation import as_csr, as_node_types, plain
 
 
 def build_context(
@@ -24,12 +21,26 @@ def build_context(
     """Copy and validate the parts of a graph."""
     if is_networkx(adjacency):
         raise TypeError("For a networkx graph, use Graph.from_networkx.")
-    ids = None if node_ids is None else as_node_ids(node_ids)
-    adjacency = None if adjacency is None else as_csr(adjacency, "adjacency")
-    layers = {name: as_csr(layer, f"layer {name!r}") for name, layer in _by_name(layers).items()}
-    columns = None
+    layers = _by_name(layers)
+    require_room_for_nodes(_n_rows(adjacency, attributes, node_ids, *layers.values()), len(layers))
+    labelled = (ids for ids in map(matrix_ids, (adjacency, *layers.values())) if ids is not None)
+    ids = next(labelled, None) if node_ids is None else as_node_ids(node_ids)
+
+    def read_edges(matrix: Any, what: str) -> sp.csr_array:
+        return as_csr(join_matrix(matrix, ids, what), what)
+
+    def in_order(values: Any, what: str) -> Any:
+        if ids is None:
+            return join_like(values, attributes, what)
+        index = getattr(values, "index", None)
+        is_beside_ids = isinstance(node_ids, pd.Series) and node_ids.index.equals(index)
+        return values if is_beside_ids else join_by_id(values, ids, what)
+
+    adjacency = None if adjacency is None else read_edges(adjacency, "adjacency")
+    layers = {name: read_edges(layer, f"layer {name!r}") for name, layer in layers.items()}
+    node_types, columns = in_order(node_types, "node_types"), None
     if attributes is not None:
-        attributes, columns = encode_attributes(_join_by_id(attributes, ids))
+        attributes, columns = encode_attributes(in_order(attributes, "attributes"))
 
     sized = [part for part in (adjacency, *layers.values(), attributes, ids) if part is not None]
     if not sized or sized[0].shape[0] == 0:
@@ -45,6 +56,12 @@ def build_context(
     return Context.create(adjacency, layers, attributes, types, ids, columns)
 
 
+def _n_rows(*parts: Any) -> int:
+    """Return the most rows of any part. A sparse matrix or a range can claim any number."""
+    shapes = ((len(p),) if isinstance(p, range) else getattr(p, "shape", ()) for p in parts)
+    return max((shape[0] for shape in shapes if len(shape)), default=0)
+
+
 def _by_name(layers: Any) -> dict[Any, Any]:
     if layers is None:
         return {}
@@ -53,14 +70,3 @@ def _by_name(layers: Any) -> dict[Any, Any]:
     if isinstance(layers, list | tuple):
         return dict(enumerate(layers))
     raise TypeError(f"layers must be a dict or a list of matrices. Got {type(layers).__name__}.")
-
-
-def _join_by_id(attributes: Any, ids: pd.Index | None) -> Any:
-    """Order a table's rows by id, if its index holds ids and not just row numbers."""
-    if ids is None or not isinstance(attributes, pd.DataFrame):
-        return attributes
-    index = attributes.index
-    is_numbering = index.name is None and index.equals(pd.RangeIndex(len(index)))
-    if is_numbering or not index.isin(ids).any():
-        return attributes
-    return attributes.iloc[find_ids(as_node_ids(index), ids, "the index of attributes")]

@@ -1,19 +1,37 @@
-"""Named attribute columns: encoding a table, and matching one graph's columns to another's."""
+"""Named attribute columns: encoding a table as a matrix."""
 
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
-from sklearn.preprocessing import OneHotEncoder
 
+from skembed.graph._cells import read_columns
+from skembed.graph._dates import as_seconds
 from skembed.graph._validation import as_csr, plain
 
-# A table's column and, for an indicator, the category that it stands for.
-Column = tuple[str, str | None]
+
+class Column(NamedTuple):
+    """What a column of the attribute matrix stands for."""
+
+    name: str
+    #: For an indicator, its category.
+    category: str | None = None
+    #: "category", "number", "date", "flag", "mark" (yes or blank), or "" if unknown.
+    kind: str = ""
+    #: Dates are seconds from here, since float32 counts those from 1970 in steps of 128.
+    origin: float = 0.0
+
+
 Columns = tuple[Column, ...]
 
-_NUMERIC_KINDS = {"boolean", "integer", "floating", "mixed-integer-float", "decimal", "empty"}
+
+def as_columns(stored: Iterable[tuple[Any, ...]] | None) -> Columns | None:
+    """Return columns from their stored tuples, which before format 3 had two fields."""
+    if stored is None:
+        return None
+    return tuple(Column(*c) if c[1] is None else Column(c[0], c[1], "category") for c in stored)
 
 
 def is_table(value: Any) -> bool:
@@ -21,17 +39,12 @@ def is_table(value: Any) -> bool:
 
 
 def as_frame(table: Any) -> pd.DataFrame:
-    """Return a pandas or polars table, or a dict of columns, as a pandas one."""
-    if isinstance(table, pd.DataFrame):
-        return table
-    if not is_table(table):
-        return pd.DataFrame(table)
-    # Column by column, since polars needs pyarrow for to_pandas.
-    return pd.DataFrame({name: table[name].to_numpy() for name in table.columns})
+    """Return a pandas, polars or Arrow table, or a dict of columns, as a pandas one."""
+    return table.to_pandas() if hasattr(table, "to_pandas") else pd.DataFrame(table)
 
 
 def encode_attributes(attributes: Any) -> tuple[sp.csr_array, Columns | None]:
-    """Return attributes as a matrix, and the columns' names if they came as a table."""
+    """Return attributes as a matrix, and the columns' meanings if they came as a table."""
     if not is_table(attributes):
         return as_csr(attributes, "attributes"), None
     table = as_frame(attributes)
@@ -40,70 +53,43 @@ def encode_attributes(attributes: Any) -> tuple[sp.csr_array, Columns | None]:
         raise ValueError(f"The column {names[names.duplicated()][0]!r} occurs more than once.")
     blocks = [sp.csc_array((len(table), 0), dtype=np.float32)]
     columns: list[Column] = []
-    for name, (_, values) in zip(names, table.items(), strict=True):
-        block, categories = _encode_column(values)
+    for name, (_, values) in zip(names, read_columns(table).items(), strict=True):
+        block, encoded = _encode_column(name, values)
         blocks.append(block)
-        columns += [(name, category) for category in categories]
+        columns += encoded
     is_unnamed = table.columns.equals(pd.RangeIndex(len(columns)))
     return as_csr(sp.hstack(blocks), "attributes"), None if is_unnamed else tuple(columns)
 
 
-def _encode_column(values: pd.Series) -> tuple[sp.csc_array, list[str | None]]:
-    if values.dtype.kind in "mM":
-        values = (values - pd.Timestamp(0, tz=values.dt.tz)) if values.dtype.kind == "M" else values
-        values = values.dt.total_seconds()
-    kind = pd.api.types.infer_dtype(values, skipna=True)
-    if kind in _NUMERIC_KINDS or values.isna().all():
-        numbers = values.astype(object if kind == "categorical" else values.dtype)
-        return sp.csc_array(numbers.to_numpy(float, na_value=np.nan)[:, None]), [None]
-    if kind not in ("string", "categorical", "bytes"):
-        kinds = sorted({type(value).__name__ for value in values.dropna()})
-        raise ValueError(
-            f"The column {values.name!r} holds values of type {' and '.join(kinds)}. "
-            "An attribute column must hold numbers alone, or text alone."
-        )
-    codes, categories = pd.factorize(values, sort=True)
-    encoder = OneHotEncoder(categories=[np.arange(len(categories))], handle_unknown="ignore")
-    indicators = sp.csc_array(encoder.fit_transform(codes[:, None]))
-    return indicators, [str(plain(category)) for category in categories]
+def _encode_column(name: str, values: pd.Series) -> tuple[sp.csc_array, list[Column]]:
+    if values.dtype == "category":
+        codes, categories = pd.factorize(values, sort=True)
+        names = [_category_name(plain(category)) for category in categories]
+        return indicators(codes, len(names)), [Column(name, c, "category") for c in names]
+    is_time = values.dtype.kind in "mM"
+    numbers = as_seconds(values) if is_time else values.to_numpy(float, na_value=np.nan)
+    known = numbers[~np.isnan(numbers)]
+    column = Column(name, kind="number" if len(known) else "")
+    if values.dtype.kind == "M":
+        is_exact = (known == known.astype(np.float32)).all()
+        column = Column(name, kind="date", origin=0.0 if is_exact else np.median(known).item())
+    elif values.dtype.kind == "b":
+        column = Column(name, kind="mark" if known.all() else "flag")
+        numbers = np.nan_to_num(numbers) if column.kind == "mark" else numbers
+    return sp.csc_array(numbers[:, None] - column.origin), [column]
 
 
-def column_names(columns: Columns) -> list[str]:
-    return [name if category is None else f"{name}={category}" for name, category in columns]
+def _category_name(category: Any) -> str:
+    """One missing value turns integers into floats, which must not rename them."""
+    return str(int(category) if isinstance(category, float) and category.is_integer() else category)
 
 
-def align_columns(
-    attributes: sp.csr_array, columns: Columns | None, wanted: Columns | None, n_wanted: int
-) -> sp.csr_array:
-    """Return attributes in the wanted columns: by name if both have names, else by position.
-
-    A category that is not wanted is dropped, and one that does not occur is zero.
-    """
-    if columns is None or wanted is None or columns == wanted:
-        if attributes.shape[1] != n_wanted:
-            raise ValueError(f"Expected {n_wanted} attribute columns. Got {attributes.shape[1]}.")
-        return attributes
-    _check_kinds(attributes, columns, wanted)
-    position = {column: index for index, column in enumerate(wanted)}
-    kept = [index for index, column in enumerate(columns) if column in position]
-    picked = attributes[:, kept]
-    targets = np.array([position[columns[index]] for index in kept], picked.indices.dtype)
-    aligned = sp.csr_array(
-        (picked.data, targets[picked.indices], picked.indptr), (attributes.shape[0], n_wanted)
-    )
-    aligned.sort_indices()
-    return aligned
+def indicators(codes: np.ndarray, n_categories: int) -> sp.csc_array:
+    """Return a one-hot row for each code, and an empty one for -1."""
+    rows = np.flatnonzero(codes >= 0)
+    ones = np.ones(len(rows), np.float32)
+    return sp.csc_array((ones, (rows, codes[rows])), shape=(len(codes), n_categories))
 
 
-def _check_kinds(attributes: sp.csr_array, columns: Columns, wanted: Columns) -> None:
-    numeric_at = {name: index for index, (name, kind) in enumerate(columns) if kind is None}
-    present = {name for name, _ in columns}
-    for name, wants_numbers in {name: kind is None for name, kind in wanted}.items():
-        if name not in present:
-            raise ValueError(f"The attribute column {name!r} is missing.")
-        if wants_numbers and name not in numeric_at:
-            raise ValueError(f"The attribute column {name!r} held numbers, and now holds text.")
-        if not wants_numbers and name in numeric_at:
-            values = attributes[:, [numeric_at[name]]].toarray()
-            if not np.isnan(values).all():  # an empty column has no kind
-                raise ValueError(f"The attribute column {name!r} held text, and now holds numbers.")
+def column_names(columns: Iterable[Column]) -> list[str]:
+    return [c.name if c.category is None else f"{c.name}={c.category}" for c in columns]

@@ -9,8 +9,10 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from skembed.graph._columns import Columns, align_columns, column_names
+from skembed.graph._columns import Columns, as_columns, column_names
 from skembed.graph._edges import links, with_values
+from skembed.graph._ids import locate_ids
+from skembed.graph._matching import align_columns
 from skembed.graph._validation import as_csr, check_attributes, check_edges, plain
 
 SINGLE_LAYER = "edges"
@@ -31,6 +33,13 @@ class Schema:
     n_columns: int
     layer_names: tuple[Hashable, ...]
 
+    def __post_init__(self) -> None:
+        vars(self).update(columns=as_columns(self.columns))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.__post_init__()
+
     @property
     def index(self) -> pd.Index:
         """The node ids, which default to the positions."""
@@ -39,7 +48,7 @@ class Schema:
     def locate(self, other: "Schema") -> np.ndarray:
         """Return the position here of each node of ``other``, or -1."""
         if self.node_ids is not None and other.node_ids is not None:
-            return self.node_ids.get_indexer(other.node_ids)
+            return locate_ids(self.node_ids, other.node_ids, "the fitted graph")
         return pd.Index(self.keys).get_indexer(pd.Index(other.keys))
 
 
@@ -76,7 +85,9 @@ class Context:
         keys: np.ndarray | None = None,
     ) -> "Context":
         """Fingerprint the parts. Without ``keys``, equal graphs get equal ones."""
-        digest = hashlib.sha256(repr((attributes.shape, list(layers), columns)).encode())
+        # Stored models know their graph by this digest, so what goes into it must not change.
+        meanings = None if columns is None else tuple(c[: 4 if c.origin else 2] for c in columns)
+        digest = hashlib.sha256(repr((attributes.shape, list(layers), meanings)).encode())
         parts = (adjacency, attributes, node_types, _hash_ids(node_ids), *layers.values())
         digest.update(bytes(part is None for part in parts))
         for array in _arrays(*parts):

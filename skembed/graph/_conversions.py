@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from skembed.graph._columns import column_names
 from skembed.graph._context import Context
+from skembed.graph._ids import as_index, as_node_ids
 from skembed.graph._tables import edge_parts
-from skembed.graph._validation import as_index, as_node_ids
 
 
 def is_networkx(value: Any) -> bool:
@@ -87,12 +86,13 @@ def _node_fields(context: Context) -> list[dict[str, Any]]:
     fields: list[dict[str, Any]] = [{} for _ in range(context.n_nodes)]
     columns = context.schema.columns
     if columns is not None:
-        numeric = [index for index, (_, category) in enumerate(columns) if category is None]
-        names = column_names(tuple(columns[index] for index in numeric))
-        for node, row in zip(fields, context.attributes[:, numeric].toarray(), strict=True):
+        numeric = [index for index, column in enumerate(columns) if column.category is None]
+        names = [columns[index].name for index in numeric]
+        values = context.attributes[:, numeric].toarray() + [columns[i].origin for i in numeric]
+        for node, row in zip(fields, values, strict=True):
             node.update(zip(names, row.tolist(), strict=True))
         for row, index in zip(*context.attributes.nonzero(), strict=True):
-            name, category = columns[index]
+            name, category, *_ = columns[index]
             if category is not None:
                 fields[row][name] = category
     elif context.attributes.shape[1]:

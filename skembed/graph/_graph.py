@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
+from skembed._limits import require_room_for_nodes
 from skembed.graph._building import build_context
 from skembed.graph._columns import column_names
 from skembed.graph._context import Context
@@ -16,10 +17,12 @@ from skembed.graph._conversions import (
     parts_from_networkx,
 )
 from skembed.graph._edges import with_values
-from skembed.graph._growth import append_edges, append_nodes
+from skembed.graph._growth import append_edges, append_nodes, declare_categories
+from skembed.graph._ids import as_index, find_ids
+from skembed.graph._joining import is_numbering, join_by_id, needs_join, take_by_id
 from skembed.graph._pyg import parts_from_pyg
 from skembed.graph._tables import parts_from_tables
-from skembed.graph._validation import as_node_ids, find_ids, plain, select_rows
+from skembed.graph._validation import plain, select_rows
 
 
 class Graph:
@@ -31,11 +34,12 @@ class Graph:
     Parameters
     ----------
     adjacency : matrix of shape (n_nodes, n_nodes), default=None
-        Edge weights, sparse or dense, directed or not. Zero is no edge.
+        Edge weights, sparse or dense, directed or not. Zero is no edge. A DataFrame's
+        labels are node ids.
     attributes : matrix or DataFrame of shape (n_nodes, n_columns), default=None
-        A row for each node. NaN is a missing value. A table's text and categorical
-        columns are one-hot encoded. If its index holds the ``node_ids``, rows are
-        joined by id.
+        A row for each node. NaN is a missing value. A table's columns are read as
+        numbers, flags, dates or one-hot categories. If its index holds the
+        ``node_ids``, rows are joined by id.
     layers : dict or list of matrices, default=None
         An adjacency matrix for each kind of edge, by name.
     node_ids : sequence of hashable, default=None
@@ -135,14 +139,26 @@ class Graph:
         return cls(**parts_from_networkx(graph, attributes, weight, layer, node_type))
 
     @classmethod
-    def from_pyg(cls, data: Any) -> "Graph":
-        """Build a graph from ``x``, ``edge_index`` and ``edge_weight`` of PyG data.
+    def from_pyg(
+        cls, data: Any, *, weight: str | None = "auto", layer: str | None = "auto"
+    ) -> "Graph":
+        """Build a graph from PyG's ``Data``, ``HeteroData``, ``TemporalData`` or a batch.
 
-        ``HeteroData`` gives ids such as ``"paper:0"``, a layer such as
-        ``"paper-cites-paper"`` for each edge type, and separate columns for each
-        node type's features.
+        The attributes are ``x``. The edges are ``edge_index``, ``adj``, ``adj_t``, or
+        ``src`` and ``dst``; repeated ones add their weights. ``HeteroData`` gives ids such
+        as ``"paper:0"``, a layer such as ``"paper-cites-paper"`` for each edge type, and
+        separate columns for each node type's features.
+
+        Parameters
+        ----------
+        data : PyG data
+        weight : edge field name, "auto" or None, default="auto"
+            "auto" reads ``edge_weight``, ``weight`` or a matrix's values, and asks about
+            ``edge_attr`` and ``msg``. With None, or without the field, an edge weighs 1.
+        layer : edge field name, "auto" or None, default="auto"
+            Each of its values makes a layer. "auto" reads ``edge_type``, if there is one.
         """
-        return cls(**parts_from_pyg(data))
+        return cls(**parts_from_pyg(data, weight, layer))
 
     def to_networkx(self) -> Any:
         """Return the selected nodes and the edges among them as a networkx graph.
@@ -228,7 +244,9 @@ class Graph:
             Needed if the graph has them.
         """
         if isinstance(attributes, int | np.integer):
+            require_room_for_nodes(self._context.n_nodes + int(attributes), len(self.layers))
             attributes = sp.csr_array((attributes, 0))
+        attributes = declare_categories(self._context, attributes)
         new = build_context(None, attributes, None, node_ids, node_types)
         return view(append_nodes(self._context, new))
 
@@ -253,10 +271,15 @@ class Graph:
         Every selected node needs one. With few labels, select the labelled nodes
         first: ``graph.select(labels.index)``.
         """
-        labels = labels if isinstance(labels, pd.Series) else pd.Series(labels)
-        labels = labels.dropna()
-        rows = find_ids(as_node_ids(labels.index), self.node_ids, "the index of the labels")
-        return labels.iloc[rows]
+        ids = self._context.schema.index
+        if not isinstance(labels, pd.Series):
+            labels = pd.Series(list(labels.values()), as_index(labels))
+        elif is_numbering(labels.index) and not ids.equals(pd.RangeIndex(len(ids))):
+            raise ValueError(
+                "The index of the labels is row numbers, not node ids. Set it with "
+                "set_index('id') or, if these are the ids, name it with rename_axis('id')."
+            )
+        return take_by_id(labels.dropna(), self.node_ids, "the labels")
 
     def __len__(self) -> int:
         return self._context.n_nodes if self._selection is None else len(self._selection)
@@ -320,6 +343,22 @@ def as_graph(X: Any) -> Graph:
         "networkx graphs, so wrap them first: Graph(adjacency, attributes) or "
         "Graph.from_networkx(graph). For a feature table, use KNeighborsGraph."
     )
+
+
+def labels_in_order(graph: Graph, y: Any) -> Any:
+    """Return ``y`` in the order of the selected nodes, joined by id if it is labelled with ids."""
+    ids = graph._context.schema.node_ids
+    return y if ids is None else join_by_id(y, graph.node_ids, "y", ids)
+
+
+def require_labels_in_order(graph: Graph, y: Any) -> None:
+    """Refuse what `labels_in_order` would move, since a pipeline hands ``y`` on as it is."""
+    ids = graph._context.schema.node_ids
+    if ids is not None and needs_join(y, graph.node_ids, "y", ids):
+        raise ValueError(
+            "y is labelled by node id, in another order than the nodes, and scikit-learn reads it "
+            "by position. Pass graph.align(y)."
+        )
 
 
 def _alias(matrix: sp.csr_array) -> sp.csr_array:

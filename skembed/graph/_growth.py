@@ -6,10 +6,25 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from skembed.graph._columns import align_columns, as_frame, is_table
+from skembed.graph._cells import as_categories
+from skembed.graph._columns import as_frame, is_table
 from skembed.graph._context import Context
+from skembed.graph._ids import as_node_ids, find_ids, join_ids
+from skembed.graph._matching import align_columns, with_new_categories
 from skembed.graph._tables import edge_parts
-from skembed.graph._validation import as_csr, as_node_ids, find_ids
+from skembed.graph._validation import as_csr
+
+
+def declare_categories(old: Context, attributes: Any) -> Any:
+    """Return new nodes' attributes, with categories in the columns where the graph has them."""
+    if not is_table(attributes):
+        return attributes
+    names = {column.name for column in old.schema.columns or () if column.kind == "category"}
+    table = as_frame(attributes).copy(deep=False)
+    for position, name in enumerate(table.columns):
+        if str(name) in names:
+            table.isetitem(position, as_categories(table.iloc[:, position]))
+    return table
 
 
 def append_nodes(old: Context, new: Context) -> Context:
@@ -32,7 +47,7 @@ def append_nodes(old: Context, new: Context) -> Context:
     fresh = np.random.default_rng().integers(2**64, size=new.n_nodes, dtype=np.uint64)
     changes["keys"] = np.append(old.schema.keys, fresh)
     if old.schema.node_ids is not None:
-        changes["node_ids"] = as_node_ids(old.schema.node_ids.append(new.schema.index))
+        changes["node_ids"] = as_node_ids(join_ids(old.schema.node_ids, new.schema.index))
     if old.node_types is not None:
         changes["node_types"] = np.append(old.node_types, np.asarray(new.node_types))
     return old.derive(**changes)
@@ -44,10 +59,7 @@ def _stack_attributes(old: Context, new: Context) -> dict[str, Any]:
         added = _unknown_attributes(old, new.n_nodes)
     else:
         if columns is not None and new.schema.columns is not None:
-            known = set(columns)
-            categorical = {name for name, category in columns if category is not None}
-            unseen = (c for c in new.schema.columns if c not in known and c[1] is not None)
-            columns += tuple(column for column in unseen if column[0] in categorical)
+            columns = with_new_categories(columns, new.schema.columns, new.attributes)
             n_columns = len(columns)
         added = align_columns(new.attributes, new.schema.columns, columns, n_columns)
     kept = old.attributes
@@ -58,7 +70,10 @@ def _stack_attributes(old: Context, new: Context) -> dict[str, Any]:
 def _unknown_attributes(old: Context, n_nodes: int) -> sp.csr_array:
     """Return rows that are NaN in mostly filled columns, where a zero would be a claim."""
     filled = np.bincount(old.attributes.indices, minlength=old.schema.n_columns)
-    row = np.where(filled > old.n_nodes / 2, np.nan, 0)
+    is_unknown = filled > old.n_nodes / 2
+    if old.schema.columns is not None:
+        is_unknown |= [column.kind == "date" for column in old.schema.columns]
+    row = np.where(is_unknown, np.nan, 0)
     return sp.csr_array(row[None])[np.zeros(n_nodes, int)]
 
 

@@ -9,7 +9,9 @@ import scipy.sparse as sp
 
 from skembed.graph._columns import as_frame
 from skembed.graph._edges import edge_matrix
-from skembed.graph._validation import as_node_ids, check_weights, find_ids, plain
+from skembed.graph._ids import as_index, as_node_ids, find_ids, join_ids
+from skembed.graph._joining import is_unnamed_integers
+from skembed.graph._validation import check_weights, plain
 
 
 def parts_from_tables(
@@ -106,7 +108,7 @@ def _node_parts(
         raise TypeError(f"attributes must be a list of column names, such as [{attributes!r}].")
     if node_id is None and "id" in nodes.columns:
         node_id = "id"
-    if node_id is None and nodes.index.name is None and nodes.index.inferred_type == "integer":
+    if node_id is None and is_unnamed_integers(nodes.index):
         # Row numbers look like integer ids, and joining on them would be silently wrong.
         raise ValueError(
             f"Name the node table's id column with node_id=. Its columns are "
@@ -116,28 +118,43 @@ def _node_parts(
     names = [] if attributes is None else list(attributes)
     for name in set(names) - set(nodes.columns):
         column(nodes, name, "node")
+    types = None if node_type is None else _filled_column(nodes, node_type, "node")
     return {
         "node_ids": as_node_ids(nodes.index if is_index else column(nodes, node_id, "node")),
         "attributes": nodes[names].reset_index(drop=True) if names else None,
-        "node_types": None if node_type is None else _filled_column(nodes, node_type, "node"),
+        "node_types": None if types is None else types.to_numpy(),
     }
 
 
-def _find_all(ids: pd.Index, wanted: pd.Series) -> np.ndarray:
-    codes, distinct = pd.factorize(wanted)
-    return find_ids(ids, distinct, "the node table")[codes]
+def _factorize(ends: pd.Series) -> tuple[np.ndarray, pd.Index]:
+    """Return a code for each cell, and the id of each code. Some ids may not occur."""
+    if ends.dtype == "category":
+        return ends.cat.codes.to_numpy(), ends.cat.categories
+    return pd.factorize(ends)
+
+
+def _find_all(ids: pd.Index, ends: pd.Series) -> np.ndarray:
+    codes, distinct = _factorize(ends)
+    occurs, positions = np.zeros(len(distinct), bool), np.zeros(len(distinct), np.int32)
+    occurs[codes] = True
+    positions[occurs] = find_ids(ids, distinct[occurs], "the node table")
+    return positions[codes]
 
 
 def _number_by_appearance(
     sources: pd.Series, targets: pd.Series
 ) -> tuple[pd.Index, np.ndarray, np.ndarray]:
     """Number the nodes as they first appear, reading row by row."""
-    kinds = {pd.api.types.is_numeric_dtype(end.infer_objects()) for end in (sources, targets)}
-    if len(kinds) > 1 and "category" not in (sources.dtype.name, targets.dtype.name):
-        raise ValueError(
-            f"One of the columns {sources.name!r} and {targets.name!r} holds the ids as numbers "
-            "and the other as text. Convert one, with astype(str) or astype(int)."
-        )
-    codes, ids = pd.factorize(pd.concat([sources, targets], ignore_index=True))
-    codes, order = pd.factorize(codes.reshape(2, -1).T.ravel())
-    return ids[order], codes[0::2], codes[1::2]
+    (source_codes, ids), (target_codes, target_ids) = _factorize(sources), _factorize(targets)
+    if ids is not target_ids:
+        codes, joined = pd.factorize(join_ids(as_index(ids), as_index(target_ids)))
+        source_codes, target_codes = codes[source_codes], codes[len(ids) :][target_codes]
+        ids = joined
+    never = 2 * len(sources)
+    first_seen = np.full(len(ids), never)
+    for end, codes in enumerate((source_codes, target_codes)):
+        np.minimum.at(first_seen, codes, np.arange(end, never, 2))
+    order = np.argsort(first_seen)[: np.count_nonzero(first_seen < never)]
+    numbers = np.zeros(len(ids), np.int32)
+    numbers[order] = np.arange(len(order))
+    return ids[order], numbers[source_codes], numbers[target_codes]

@@ -89,50 +89,12 @@ def _locate(matrix: sp.csr_array, entry: int) -> tuple[int, int]:
     return int(np.searchsorted(matrix.indptr, entry, side="right")) - 1, int(matrix.indices[entry])
 
 
-def as_index(values: Any) -> pd.Index:
-    """Return ids as a flat index, in which a tuple is one id."""
-    if isinstance(values, str | bytes) or not isinstance(values, Iterable):
-        raise TypeError(f"Expected a list of node ids. Got {values!r}.")
-    is_flat_array = getattr(values, "ndim", None) == 1 and not isinstance(values, pd.MultiIndex)
-    index = pd.Index(values if is_flat_array else list(values), tupleize_cols=False, copy=True)
-    if isinstance(index, pd.CategoricalIndex):
-        index = pd.Index(index.to_numpy(), tupleize_cols=False)
-    return index.infer_objects().rename(None)
-
-
-def as_node_ids(values: Any) -> pd.Index:
-    """Return ids as an index, refusing missing and repeated ones."""
-    ids = as_index(values)
-    if ids.hasnans:
-        raise ValueError(f"The node id in row {ids.isna().argmax()} is missing.")
-    if not ids.is_unique:
-        raise ValueError(f"The node id {plain(ids[ids.duplicated()][0])!r} occurs more than once.")
-    return ids
-
-
 def as_node_types(values: Any) -> np.ndarray:
     """Return a type for each node, as text."""
     types = np.asarray(values)
     if pd.isna(types).any():
         raise ValueError(f"node_types is missing in row {pd.isna(types).argmax()}.")
     return types.astype(str)
-
-
-def find_ids(known: pd.Index, wanted: Any, where: str = "the graph") -> np.ndarray:
-    """Return the position of each wanted id, or raise an error that names an unknown one."""
-    wanted = as_index(wanted)
-    positions = known.get_indexer(wanted)
-    if (positions >= 0).all():
-        return positions
-    unknown = plain(wanted[positions.argmin()])
-    message = f"The node id {unknown!r} is not in {where}."
-    namesakes = known[known.astype(str) == str(unknown)]
-    if len(namesakes):
-        message += (
-            f" It has {plain(namesakes[0])!r}: one side holds the ids as numbers and the other "
-            "as text. Convert one, with astype(str) or astype(int)."
-        )
-    raise ValueError(message)
 
 
 def plain(value: Any) -> Any:

@@ -1,5 +1,7 @@
 """Graphs and estimators as JSON and plain arrays. docs/file-format.md describes the format."""
 
+import datetime
+import uuid
 from collections.abc import Callable
 from dataclasses import fields
 from importlib import import_module
@@ -11,7 +13,7 @@ import scipy.sparse as sp
 
 import skembed
 from skembed.base._migrations import upgrade_
-from skembed.graph import Context, Graph, Schema, context_of, plain, view
+from skembed.graph import Context, Graph, Schema, as_index, context_of, plain, view
 
 # The only classes that a file can name, with the module that exports each.
 _ESTIMATORS = {name: "skembed" for name in skembed.__all__ if name[0].isupper()} | {
@@ -46,6 +48,12 @@ class Encoder:
             return "tuple", self(list(value), name)
         if isinstance(value, dict):
             return "dict", [[self(key, name), self(item, name)] for key, item in value.items()]
+        if isinstance(value, datetime.datetime):
+            return "time", [value.isoformat(), value.tzinfo and str(value.tzinfo)]
+        if isinstance(value, datetime.date | uuid.UUID):
+            return type(value).__name__.lower(), str(value)
+        if isinstance(value, bytes):
+            return "bytes", value.hex()
         if isinstance(value, np.ndarray) and not value.dtype.hasobject:
             self.arrays.append(value)
             return "array", len(self.arrays) - 1
@@ -76,20 +84,18 @@ class Encoder:
             }
         raise TypeError(
             f"Cannot save {name}: a {kind} has no form without pickle. "
-            "Set such a parameter to None or a plain value first."
+            "Replace it by a plain value, or a parameter by None."
         )
 
     def _by_name(self, values: dict[str, Any]) -> dict[str, Any]:
         return {name: self(value, name) for name, value in values.items()}
 
     def _ids(self, ids: pd.Index) -> Any:
-        if isinstance(ids.dtype, np.dtype) and ids.dtype.kind in "iu":
+        if isinstance(ids.dtype, np.dtype) and ids.dtype.kind in "iufmM":
             return self(ids.to_numpy(), "node_ids")
-        values = [plain(node) for node in ids.tolist()]
-        for node in values:
-            if type(node) not in (str, int):
-                raise TypeError(f"Cannot save the node id {node!r}: ids must be text or integers.")
-        return values
+        if ids.inferred_type == "string":
+            return ids.tolist()
+        return [self(node, f"the node id {node!r}") for node in ids]
 
 
 class Decoder:
@@ -100,7 +106,11 @@ class Decoder:
             "array": read_array,
             "tuple": lambda items: tuple(self(items)),
             "dict": lambda pairs: dict(self(pairs)),
-            "ids": lambda ids: pd.Index(self(ids), tupleize_cols=False),
+            "ids": lambda ids: (as_index if isinstance(ids, list) else pd.Index)(self(ids)),
+            "time": lambda parts: pd.Timestamp(parts[0], tz=parts[1]),
+            "date": datetime.date.fromisoformat,
+            "uuid": uuid.UUID,
+            "bytes": bytes.fromhex,
             "schema": lambda parts: Schema(**self._by_name(parts)),
             "csr": self._matrix,
             "graph": self._graph,

@@ -12,7 +12,7 @@ import skembed
 from skembed._files import FilePath, atomic_write
 from skembed.io._codec import Decoder, Encoder
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _MANIFEST = "skembed.json"
 
 
@@ -22,7 +22,8 @@ def save(obj: Any, path: FilePath) -> None:
     Parameters
     ----------
     obj : Graph, embedding estimator, ``EdgeEmbedder`` or ``NodeAttributes``
-        Node ids must be text or integers, and ``callbacks`` must be None.
+        Node ids must be text, numbers, dates, bytes, UUIDs or tuples of those, and
+        ``callbacks`` must be None.
     path : path-like
         Replaced only once the new file is complete.
     """

@@ -3,13 +3,14 @@
 from typing import Any, Self
 
 import numpy as np
+from sklearn import get_config
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skembed._parameters import AUTO, BOOLEAN, check_parameters
 from skembed.base._output import check_input_features, indexed_by
-from skembed.graph import as_graph, context_of, view
+from skembed.graph import as_graph, context_of, require_labels_in_order, view
 
 
 @indexed_by(as_graph)
@@ -22,7 +23,8 @@ class NodeAttributes(TransformerMixin, BaseEstimator):
     Parameters
     ----------
     sparse_output : bool or "auto", default="auto"
-        With "auto" the output is sparse if it has over 100 columns, mostly zero.
+        With "auto" the output is sparse if it has over 100 columns, mostly zero,
+        unless scikit-learn's global ``transform_output`` asks for a table.
 
     Examples
     --------
@@ -39,6 +41,7 @@ class NodeAttributes(TransformerMixin, BaseEstimator):
         """Record the graph's columns."""
         check_parameters(self, {"sparse_output": BOOLEAN | AUTO})
         graph = as_graph(X)
+        require_labels_in_order(graph, y)
         context = context_of(graph)
         n_nodes, n_columns = context.attributes.shape
         if not n_columns:
@@ -53,7 +56,8 @@ class NodeAttributes(TransformerMixin, BaseEstimator):
         """Return the selected rows, in the fitted columns."""
         check_is_fitted(self)
         rows = view(context_of(X).in_columns_of(self.schema_), X.indices).attributes
-        return rows if self.sparse_output_ else rows.toarray()
+        needs_frame = self.sparse_output == "auto" and get_config()["transform_output"] != "default"
+        return rows if self.sparse_output_ and not needs_frame else rows.toarray()
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the attributes' names."""

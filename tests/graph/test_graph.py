@@ -85,8 +85,8 @@ def test_errors_name_the_cause(parts, message):
 
 
 def test_ids_can_be_any_hashable():
-    graph = Graph(PATH, node_ids=[(0, 1), 7, "7", frozenset()])
-    assert graph.select(["7", (0, 1), 7]).indices.tolist() == [2, 0, 1]
+    graph = Graph(PATH, node_ids=[(0, 1), 7, "07", frozenset()])
+    assert graph.select(["07", (0, 1), 7]).indices.tolist() == [2, 0, 1]
 
 
 def test_a_table_indexed_by_id_is_joined_by_id():

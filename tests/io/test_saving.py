@@ -1,6 +1,8 @@
+import datetime
 import errno
 import json
 import pickle
+import uuid
 import zipfile
 from pathlib import Path
 
@@ -47,6 +49,27 @@ def rewrite(source, target, change):
 def test_graphs(graph, tmp_path):
     save(graph, tmp_path / "file")
     assert_same_graph(load(tmp_path / "file"), graph)
+
+
+@pytest.mark.parametrize(
+    "ids",
+    [
+        [(0, 1), ("a", (2.5, datetime.date(2024, 1, 5)))],
+        [0.5, 2**60 + 1],
+        [0.1, 0.25],
+        np.array([2**63 + 1, 1], "u8"),
+        [datetime.date(2024, 1, 5), datetime.date(9999, 12, 31)],
+        pd.to_datetime(["2024-01-05 10:00:00.000000001", "2024-01-05 10:00:00.000000002"]),
+        pd.date_range("2024-03-31", periods=2, tz="Europe/Oslo"),
+        [b"\xff", uuid.UUID(int=5)],
+    ],
+)
+def test_ids_keep_their_values_and_types(ids, tmp_path):
+    graph = Graph(node_ids=ids)
+    save(graph, tmp_path / "file")
+    loaded = load(tmp_path / "file")
+    assert list(map(repr, loaded.node_ids)) == list(map(repr, graph.node_ids))
+    assert loaded.select(list(ids)[::-1]).indices.tolist() == [1, 0]
 
 
 def test_estimators(make, tmp_path):
@@ -97,7 +120,7 @@ def test_a_format_1_estimator_is_upgraded_once_and_trains_on(tmp_path):
 @pytest.mark.parametrize(
     ("obj", "message"),
     [
-        (Graph(node_ids=[(1, 2)]), r"node id \(1, 2\)"),
+        (Graph(node_ids=[frozenset([1])]), r"node id frozenset\(\{1\}\)"),
         (DANE(callbacks=[EpochTimer()]), "callbacks"),
         ("x", "Graph or an estimator"),
     ],
@@ -176,7 +199,7 @@ def test_gensim_reads_word2vec_files(binary, tmp_path):
     assert_array_equal(vectors[["007", "7", "é"]], fitted.embedding_)
 
 
-@pytest.mark.parametrize("ids", [["Port Vale", "a"], [7, "7"]])
+@pytest.mark.parametrize("ids", [["Port Vale", "a"], ["", "a"]])
 def test_word2vec_refuses_ids_that_it_would_garble(ids, tmp_path):
     with pytest.raises(ValueError, match=f"node id '{ids[0]}'"):
         write_word2vec(np.eye(2), Graph(node_ids=ids), tmp_path / "vectors")

@@ -1,0 +1,121 @@
+"""The one rule for which ids name the same node."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from skembed.graph._validation import plain
+
+_WHOLE_NUMBER = r"(0|-?[1-9]\d{0,17})(\.0+)?"
+_AS_ONE_TYPE = "Convert one, with astype(str) or astype(int)."
+
+
+def as_index(values: Any) -> pd.Index:
+    """Return ids as a flat index, in which a tuple is one id and a whole float an integer."""
+    if isinstance(values, str | bytes) or not isinstance(values, Iterable):
+        raise TypeError(f"Expected a list of node ids. Got {values!r}.")
+    if getattr(values, "ndim", None) == 1 and not isinstance(values, pd.MultiIndex):
+        index = pd.Index(values, tupleize_cols=False, copy=True)
+    elif isinstance(values, range):
+        index = pd.Index(values)
+    else:
+        index = pd.Index(list(values), dtype=object, tupleize_cols=False)
+    if index.hasnans:
+        return index.rename(None)
+    if isinstance(index, pd.CategoricalIndex):
+        index = index.categories.take(index.codes)
+    if index.dtype.kind in "iuf" and not isinstance(index.dtype, np.dtype):
+        index = pd.Index(index.to_numpy())
+    if index.inferred_type == "mixed-integer-float":  # a common type would round long integers
+        index = pd.Index([_whole(node) for node in index], dtype=object)
+    if index.inferred_type != "mixed-integer-float":
+        index = index.infer_objects()
+    return (_without_floats(index) if index.dtype.kind == "f" else index).rename(None)
+
+
+def _whole(node: Any) -> Any:
+    return _without_floats(pd.Index([node])).tolist()[0] if isinstance(node, float) else node
+
+
+def _without_floats(ids: pd.Index) -> pd.Index:
+    values = ids.to_numpy()
+    is_rounded = np.spacing(np.abs(values)) > 1
+    if is_rounded.any():
+        raise ValueError(
+            f"The node id {plain(values[is_rounded][0])!r} is a float, too large to have kept all "
+            "its digits. Read the ids as integers or as text."
+        )
+    return ids.astype(np.int64) if (values == np.round(values)).all() else ids
+
+
+def ids_from_text(ids: pd.Index) -> pd.Index:
+    """Return integers if every id is the plain text of one, as "2" or "2.0" but not "02"."""
+    is_text = ids.inferred_type == "string"
+    if is_text and all(part.str.fullmatch(_WHOLE_NUMBER).all() for part in (ids[:100], ids)):
+        return spellings(ids).astype(np.int64)
+    return ids
+
+
+def spellings(ids: pd.Index) -> pd.Index:
+    """Return each id as text, in which 1, 1.0, "1" and "1.0" are alike."""
+    text = ids if ids.inferred_type == "string" else pd.Index(list(map(str, ids)), dtype=str)
+    if not text.str.contains(".0", regex=False).any():
+        return text
+    return text.str.replace(r"^(-?\d+)\.0+$", r"\1", regex=True)
+
+
+def join_ids(first: pd.Index, second: pd.Index) -> pd.Index:
+    """Return one index after the other, without a common type that would round either."""
+    if first.dtype != second.dtype:
+        first, second = first.astype(object), second.astype(object)
+        return as_index([*first, *second])
+    return first.append(second)
+
+
+def as_node_ids(values: Any) -> pd.Index:
+    """Return ids as an index, refusing missing ones and any two that may be one node."""
+    ids = as_index(values)
+    if ids.hasnans:
+        raise ValueError(f"The node id in row {ids.isna().argmax()} is missing.")
+    if not ids.is_unique:
+        raise ValueError(f"The node id {plain(ids[ids.duplicated()][0])!r} occurs more than once.")
+    text = spellings(ids) if ids.dtype.kind in "OU" else ids
+    if not text.is_unique:
+        twins = ids[text == text[text.duplicated()][0]].tolist()
+        raise ValueError(
+            f"The ids {twins} may be one node, with some ids as numbers and the other as text, or "
+            f"written in two ways. {_AS_ONE_TYPE} If they are two nodes, rename one."
+        )
+    return ids
+
+
+def locate_ids(known: pd.Index, wanted: Any, where: str = "the graph") -> np.ndarray:
+    """Return the position of each wanted id, or -1. One known in another type is an error."""
+    wanted = as_index(wanted)
+    kinds = {known.dtype.kind, wanted.dtype.kind}
+    if "f" in kinds and len(kinds) > 1:
+        known, wanted = known.astype(object), wanted.astype(object)
+    positions = known.get_indexer(wanted)
+    unknown = wanted[positions < 0]
+    if len(unknown) and not kinds <= set("iu"):
+        known_text, unknown_text = spellings(known), spellings(unknown)
+        has_twin = unknown_text.isin(known_text)
+        if has_twin.any():
+            twin = known[known_text == unknown_text[has_twin][0]][0]
+            raise ValueError(
+                f"The node id {plain(unknown[has_twin][0])!r} is not in {where}. It has "
+                f"{plain(twin)!r}: one side holds the ids as numbers and the other as text, or "
+                f"writes them in another way. {_AS_ONE_TYPE}"
+            )
+    return positions
+
+
+def find_ids(known: pd.Index, wanted: Any, where: str = "the graph") -> np.ndarray:
+    """Return the position of each wanted id, or raise an error that names an unknown one."""
+    wanted = as_index(wanted)
+    positions = locate_ids(known, wanted, where)
+    if (positions < 0).any():
+        raise ValueError(f"The node id {plain(wanted[positions.argmin()])!r} is not in {where}.")
+    return positions
