@@ -6,9 +6,11 @@ import numpy as np
 import scipy.sparse as sp
 
 from skembed.graph import as_csr, keep_entries, row_sums, with_values
+from skembed.linalg._sampling import column_summary, sample_rows
 from skembed.linalg._state import State
 
-_SAMPLE_ROWS = 32_768
+# Beyond this many times its column's geometric mean, a size may be a code such as 999999999.
+_OUTLIER_RATIO = 100
 _DECILE_RANGE = 2.563  # from the first to the ninth decile of a standard normal
 
 
@@ -19,7 +21,7 @@ class AttributeScaler:
     centred on its median, divided by its spread, and outliers are compressed. Any
     other is a *count*: it is divided by its mean non-zero size, damped by a square
     root and weighted by its rarity, and each row of counts is scaled to unit length.
-    Constant columns are dropped.
+    A column with one value and otherwise blanks is a count too. Constant ones are dropped.
     """
 
     def __init__(self, attributes: sp.csr_array, state: State) -> None:
@@ -43,11 +45,7 @@ class AttributeScaler:
     @cached_property
     def sample(self) -> sp.csr_array:
         """The rows that statistics are taken from."""
-        rows = np.arange(self._attributes.shape[0])
-        if len(rows) > _SAMPLE_ROWS:
-            filled = np.diff(self._attributes.indptr) > 0
-            rows = rows[filled] if filled.mean() < 0.5 else rows
-        return self._attributes[rows[self._state.sample(len(rows), _SAMPLE_ROWS)]]
+        return sample_rows(self._attributes, self._state)
 
     def __call__(self, rows: sp.csr_array, *, keep_missing: bool = False) -> sp.csr_array:
         """Return the scaled rows, in the order of ``columns``."""
@@ -73,22 +71,17 @@ class AttributeScaler:
 
     @cached_property
     def _kinds(self) -> tuple[np.ndarray, np.ndarray]:
-        n_rows, n_columns = self.sample.shape
-        stored = _observed(self.sample)
-        n_nonzero = np.bincount(stored.indices, minlength=n_columns)
-        n_zero = n_rows - np.bincount(self.sample.indices, minlength=n_columns)
-        one_value = np.zeros(n_columns, np.float32)
-        one_value[stored.indices] = stored.data
-        varies = np.zeros(n_columns, bool)
-        varies[stored.indices[stored.data != one_value[stored.indices]]] = True
-        is_measurement = varies & (n_nonzero > n_zero)
-        is_count = ~is_measurement & (n_nonzero > 0) & (n_zero > 0)
+        columns = column_summary(self.sample)
+        is_measurement = columns.has_many_values & (columns.n_nonzero > columns.n_zero)
+        is_count = ~is_measurement & ~columns.is_constant
         return np.flatnonzero(is_count), np.flatnonzero(is_measurement)
 
     def _count_weights(self) -> np.ndarray:
         counts = _observed(self.sample[:, self._counts])
         frequency = np.bincount(counts.indices, minlength=len(self._counts))
-        size = np.bincount(counts.indices, np.abs(counts.data), len(self._counts)) / frequency
+        sizes = np.abs(counts.data)
+        is_usual = _is_usual(sizes, counts.indices)
+        size = _column_means(sizes[is_usual], counts.indices[is_usual])
         rarity = 1 + np.log((1 + counts.shape[0]) / (1 + frequency))
         return (rarity / np.sqrt(size)).astype(np.float32)
 
@@ -101,15 +94,37 @@ class AttributeScaler:
         if not counts.nnz:
             return np.array([1.0, 0.0])
         n_filled = np.count_nonzero(np.diff(counts.indptr))
-        return np.array([np.mean(counts.data**2, dtype=float), counts.nnz / n_filled])
+        squares = counts.data**2  # in proportion to the sizes before damping
+        usual = squares[_is_usual(squares, counts.indices)]
+        return np.array([np.mean(usual, dtype=float), counts.nnz / n_filled])
 
     def _measurement_scales(self) -> np.ndarray:
         if not len(self._measurements):
             return np.empty((2, 0))
         values = self.sample[:, self._measurements].toarray().astype(float)
         low, median, high = np.nanquantile(values, [0.1, 0.5, 0.9], axis=0)
-        spread = np.where(high > low, (high - low) / _DECILE_RANGE, np.nanstd(values, axis=0))
+        spread = (high - low) / _DECILE_RANGE
+        is_flat = high == low
+        spread[is_flat] = _usual_spread(values[:, is_flat] - median[is_flat])
         return np.stack([median, spread])
+
+
+def _usual_spread(deviations: np.ndarray) -> np.ndarray:
+    """Return each column's standard deviation without its outliers, which are overwritten."""
+    rows, columns = np.nonzero(np.abs(deviations) > 0)
+    is_outlier = ~_is_usual(np.abs(deviations[rows, columns]), columns)
+    deviations[rows[is_outlier], columns[is_outlier]] = np.nan
+    return np.nanstd(deviations, axis=0)
+
+
+def _is_usual(sizes: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Mark the sizes that are no outliers. The smallest of each column never is."""
+    logs = np.log(np.maximum(sizes, np.finfo(sizes.dtype).tiny))
+    return logs <= (_column_means(logs, columns) + np.log(_OUTLIER_RATIO))[columns]
+
+
+def _column_means(values: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    return np.bincount(columns, values) / np.maximum(np.bincount(columns), 1)
 
 
 def _observed(matrix: sp.csr_array) -> sp.csr_array:
