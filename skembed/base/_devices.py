@@ -1,15 +1,13 @@
-"""Where torch runs, and on how many threads."""
+"""Where torch runs, and under which settings."""
 
-import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import torch
 
+from skembed._forks import is_forked
 from skembed._parameters import Rule
-
-_IMPORTING_PROCESS = os.getpid()
 
 
 def _is_usable(name: Any) -> bool:
@@ -27,17 +25,17 @@ DEVICE = Rule("'cpu', or an available CUDA device such as 'cuda'", _is_usable)
 
 @contextmanager
 def torch_scope() -> Iterator[None]:
-    """Run torch without gradients, and on one thread in a forked child.
+    """Run torch without gradients, autocast or a default device; in a fork, on one thread.
 
-    A child inherits OpenMP's thread pool but not its threads, and would wait forever.
+    The default dtype is shared by all threads, so it is left alone: name each new tensor's.
     """
-    n_threads = torch.get_num_threads()
-    is_forked = os.getpid() != _IMPORTING_PROCESS
-    if is_forked:
-        torch.set_num_threads(1)
-    try:
+    with ExitStack() as stack:
+        if is_forked():
+            stack.callback(torch.set_num_threads, torch.get_num_threads())
+            torch.set_num_threads(1)
+        if torch.empty(0).device.type != "cpu":  # only then, since it slows every call
+            stack.enter_context(torch.device("cpu"))
+        for device_type in ("cpu", "cuda") if torch.cuda.is_available() else ("cpu",):
+            stack.enter_context(torch.autocast(device_type, enabled=False))
         with torch.inference_mode(False), torch.no_grad():
             yield
-    finally:
-        if is_forked:
-            torch.set_num_threads(n_threads)

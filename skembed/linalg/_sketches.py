@@ -41,7 +41,7 @@ def sketch_attributes(
     def find_basis() -> Tensor:
         sample = scaler(scaler.sample)
         if sample.shape[1] <= rank:
-            return torch.eye(sample.shape[1])
+            return state.identity(sample.shape[1])
         forward = SparseOperator(sample, state.device)
         backward = SparseOperator(sample.T.tocsr(), state.device)
         start = state.normal(sample.shape[1], min(rank, sample.shape[0]))
@@ -65,7 +65,7 @@ def smooth_directions(
     """
     n_nodes = links.shape[0]
     if n_nodes <= rank:
-        return torch.eye(n_nodes)
+        return state.identity(n_nodes)
     # Without damping, every tiny component would claim a direction of its own.
     step = SparseOperator(symmetrically_normalised(links, damping=1.0), state.device)
     start = state.normal(n_nodes, rank)

@@ -57,6 +57,9 @@ class State:
         # Always a copy: torch aligns its own memory, and BLAS rounds by alignment.
         return torch.tensor(array, device=self.device)
 
+    def identity(self, size: int) -> torch.Tensor:
+        return torch.eye(size, dtype=torch.float32, device=self.device)
+
     def normal(self, *shape: int) -> torch.Tensor:
         return self.on_device(self.rng.standard_normal(shape, np.float32))
 

@@ -7,6 +7,7 @@ import pandas as pd
 import scipy.sparse as sp
 from scipy.sparse.csgraph import minimum_spanning_tree
 
+from skembed._limits import require_memory
 from skembed._parameters import BOOLEAN, POSITIVE, make_rng, one_of, real
 from skembed.graph import (
     Context,
@@ -22,6 +23,7 @@ from skembed.graph import (
 from skembed.link_prediction._pairs import NodePairs, all_edges, are_linked, with_indices
 
 _DRAWS = 200
+_BYTES_PER_NON_EDGE = 200  # while drawing; mostly the set of those taken
 
 
 def split_edges(
@@ -85,6 +87,11 @@ def split_edges(
         hidden = _named_edges(context, edges)
     if not len(hidden):
         raise ValueError("There is no edge to hide.")
+    require_memory(
+        _BYTES_PER_NON_EDGE * float(negative_ratio) * len(hidden),
+        f"Drawing {negative_ratio:g} non-edges for each of {len(hidden):,} edges",
+        "Lower negative_ratio.",
+    )
     n_negatives = max(round(negative_ratio * len(hidden)), 1)
     pairs = np.vstack([hidden, _non_edges(context, hidden, n_negatives, negatives, rng)])
 

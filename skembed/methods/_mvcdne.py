@@ -47,7 +47,8 @@ class GatedEncoders(Encoders):
             weights[-1] *= _CROSS_START
         self.cross = nn.ModuleList(Perceptron(weights, activation) for weights in starts)
         self.gates = nn.ModuleList(
-            Dense(torch.zeros(2 * width, width, device=state.device)) for _ in VIEWS
+            Dense(torch.zeros(2 * width, width, dtype=torch.float32, device=state.device))
+            for _ in VIEWS
         )
 
     def forward(self, views: Sequence[Tensor]) -> list[Tensor]:

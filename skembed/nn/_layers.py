@@ -61,7 +61,7 @@ def mirrored_weights(widths: Sequence[int], state: State) -> tuple[list[Tensor],
     matter most. That does the work of layer-wise pre-training.
     """
     encoder = []
-    frame = torch.eye(widths[0], device=state.device)  # the input's columns, in this layer
+    frame = state.identity(widths[0])  # the input's columns, in this layer
     for n_outputs in widths[1:]:
         kept = min(len(frame), n_outputs)
         rotation = random_rotation(kept, n_outputs, state)

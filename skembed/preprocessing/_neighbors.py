@@ -10,9 +10,12 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from skembed._forks import fork_safe_openmp
+from skembed._limits import require_memory
 from skembed._parameters import N_JOBS, TEXT, Rule, check_parameters, integer
 from skembed.graph import Graph, as_csr, edge_matrix
 
+_BYTES_PER_NEIGHBOR = 48
 _RULES = {
     "n_neighbors": integer(1),
     "metric": TEXT | Rule("a callable", callable),
@@ -64,7 +67,7 @@ class KNeighborsGraph(
         search = NearestNeighbors(
             n_neighbors=max(n_neighbors, 1), metric=self.metric, n_jobs=self.n_jobs
         ).fit(X)
-        nearest = search.kneighbors(return_distance=False) if n_neighbors else np.empty((1, 0))
+        nearest = _nearest(search) if n_neighbors else np.empty((1, 0))
         sources = np.repeat(np.arange(n_rows), n_neighbors)
         self.graph_ = Graph(edge_matrix(sources, nearest.ravel(), n_rows), X)
         self.search_, self.row_hashes_ = search, _hash_rows(self.graph_.attributes)
@@ -85,7 +88,7 @@ class KNeighborsGraph(
         if not is_new.any():
             return self.graph_[nodes]
         nodes[is_new] = n_fitted + np.arange(is_new.sum())
-        nearest = self.search_.kneighbors(X[is_new], return_distance=False)
+        nearest = _nearest(self.search_, X[is_new])
         edges = np.column_stack([np.repeat(nodes[is_new], nearest.shape[1]), nearest.ravel()])
         return self.graph_.add_nodes(X[is_new]).add_edges(edges)[nodes]
 
@@ -110,6 +113,18 @@ class _TableRows(Graph):
     @property
     def node_ids(self) -> pd.Index:
         return self._index
+
+
+def _nearest(search: NearestNeighbors, rows: Any = None) -> np.ndarray:
+    """Return the neighbours of some rows, by default of the fitted ones."""
+    n_rows = search.n_samples_fit_ if rows is None else rows.shape[0]
+    require_memory(
+        _BYTES_PER_NEIGHBOR * float(search.n_neighbors) * n_rows,
+        f"Linking {n_rows:,} rows to {search.n_neighbors:,} neighbours each",
+        "Lower n_neighbors.",
+    )
+    with fork_safe_openmp():
+        return search.kneighbors(rows, return_distance=False)
 
 
 def _hash_rows(rows: sp.csr_array) -> np.ndarray:

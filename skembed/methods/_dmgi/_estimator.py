@@ -52,6 +52,7 @@ class DMGI(MultiplexMixin, NeuralEmbedding):
         Weight of the penalty on the network's weights (beta).
     semi_supervised : bool, default=False
         Also learn from ``y``, the labels of the selected nodes. This bypasses the cache.
+        With few labels, fit on ``graph[labelled]``: -1 for "unlabelled" is refused.
     supervised_weight : float, default=0.15
         Weight of the labels' loss (gamma).
     confidence_weight : float, default=0.5
@@ -235,7 +236,7 @@ class DMGI(MultiplexMixin, NeuralEmbedding):
     def _pooled_codes(self, run: Run) -> tuple[Tensor, Tensor]:
         """Pool one layer at a time, by a running softmax, so that layers cost no memory."""
         encoders, inputs = self._encoders(run)
-        pooled = torch.zeros(run.context.n_nodes, self.n_components, device=run.state.device)
+        pooled = encoders.weights.new_zeros(run.context.n_nodes, self.n_components)
         scores = pooled.new_zeros(len(pooled), len(encoders.weights))
         for layer in range(scores.shape[1]):
             blocks = (t.split(CHUNK_ROWS) for t in (inputs(layer), pooled, scores[:, : layer + 1]))

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, one_hot, softplus
 
@@ -78,10 +77,10 @@ class DMGIModel(Model):
         self.n_nodes = examples.true.shape[1]
         width = encoders.weights.shape[2]
         self.scale = width**0.5  # B is stored this much larger, so that it learns more slowly
-        start = _FIRST_DISCRIMINATOR * self.scale * torch.eye(width, device=state.device)
+        start = _FIRST_DISCRIMINATOR * self.scale * state.identity(width)
         self.discriminator = nn.Parameter(start)
         if examples.labels is not None:
-            counts = state.on_device(np.bincount(examples.labels)).clamp_min(1)
+            counts = state.on_device(np.bincount(examples.labels)).float().clamp_min(1)
             self.class_shares = counts / counts.sum()
             self.classifier = nn.Parameter(self._class_means())
 
