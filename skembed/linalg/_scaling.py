@@ -11,6 +11,7 @@ from skembed.linalg._state import State
 
 # Beyond this many times its column's geometric mean, a size may be a code such as 999999999.
 _OUTLIER_RATIO = 100
+_NEARLY_ALL = 0.9
 _DECILE_RANGE = 2.563  # from the first to the ninth decile of a standard normal
 
 
@@ -74,6 +75,10 @@ class AttributeScaler:
         columns = column_summary(self.sample)
         is_measurement = columns.has_many_values & (columns.n_nonzero > columns.n_zero)
         is_count = ~is_measurement & ~columns.is_constant
+        is_gappy = is_count & (columns.n_zero == 0)
+        if not (is_measurement | is_count)[~is_gappy].any():
+            # A few gaps must not pass placeholders off as attributes, in place of the structure.
+            is_count &= columns.n_nonzero < _NEARLY_ALL * self.sample.shape[0]
         return np.flatnonzero(is_count), np.flatnonzero(is_measurement)
 
     def _count_weights(self) -> np.ndarray:

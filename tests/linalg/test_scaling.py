@@ -37,9 +37,14 @@ def test_one_value_among_blanks_is_a_flag():
     assert (rows > 0).tolist() == [[True], [False], [True]]
 
 
-@pytest.mark.parametrize(
-    ("usual", "rare"), [(0, 1), (1, 0), (1, 2), (1, np.nan), (np.nan, 1)], ids=str
-)
+def test_a_gap_in_a_placeholder_is_a_flag_only_beside_real_attributes():
+    table = np.column_stack([np.ones(100), np.arange(100)])
+    table[0, 0] = np.nan
+    assert scaler_of(table).columns.tolist() == [0, 1]
+    assert scaler_of(table[:, :1]).columns.tolist() == []
+
+
+@pytest.mark.parametrize(("usual", "rare"), [(0, 1), (1, 0), (1, 2), (np.nan, 1)])
 def test_columns_too_rare_for_the_sample_survive(small_sample, usual, rare):
     table = np.column_stack([np.full((5000, 10), float(usual)), np.ones(5000), np.zeros(5000)])
     table[np.arange(10) * 7, np.arange(10)] = rare
