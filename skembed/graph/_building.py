@@ -58,7 +58,7 @@ def build_context(
 
 def _n_rows(*parts: Any) -> int:
     """Return the most rows of any part. A sparse matrix or a range can claim any number."""
-    shapes = ((len(p),) if isinstance(p, range) else getattr(p, "shape", ()) for p in parts)
+    shapes = ([len(p)] if isinstance(p, range) else getattr(p, "shape", []) for p in parts)
     return max((shape[0] for shape in shapes if len(shape)), default=0)
 
 
