@@ -9,6 +9,7 @@ nav:
       - guide/graphs.md
       - guide/choosing.md
       - guide/files.md
+      - guide/reading.md
       - guide/link-prediction.md
       - guide/new-nodes.md
       - guide/evaluation.md

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 Name = str | int
@@ -62,19 +63,24 @@ class Layout:
                 return any(counts[cell] > 1 for cell in row[:2])
             return any(cell in self.edge_ids for cell in row[:1])
 
-        n_free = next((at for at, row in enumerate(filled) if is_data(row)), len(rows))
-        if self.header is not False or self.names:
-            headers = [at for at, row in enumerate(filled[: n_free + 1]) if self.is_header(row)]
+        def may_be_header(at: int) -> bool:
+            if not self.is_header(filled[at]) or any(is_data(r) for r in filled[:at] if len(r) > 1):
+                return False
+            # Amid rows just like it, "from to" or "id" is data, unless the caller named it.
+            is_amid_rows = at > 1 and all(len(row) == len(filled[at]) for row in filled[:at])
+            return bool(self.names) or not (at and (is_amid_rows or is_data(filled[at])))
+
+        may_have_header = self.header is not False or self.names
+        if may_have_header and (headers := list(filter(may_be_header, range(len(rows))))):
             # "Calls from Oslo to Rome" has the words of a header, but not its width.
-            fitting = [at for at in headers if len(rows[at]) == len(rows[-1])]
-            if headers:
-                return (fitting or headers)[0]
-        # Above any other first row, only a lone cell is surely a title.
+            return next((at for at in headers if len(rows[at]) == len(rows[-1])), headers[0])
+        # Above any other first row, only a lone cell that cannot be an id is surely a title.
         first = next((at for at, row in enumerate(filled) if len(row) > 1), 0)
-        if not first or first > n_free:
+        if not first or any(map(is_data, filled[:first])):
             return 0
-        may_be_ids = first == n_free and not is_number(filled[first][0])
-        return 0 if may_be_ids and not self.is_edge_list else first
+        is_above_text_ids = is_data(filled[first]) and not is_number(filled[first][0])
+        is_too_short = self.is_edge_list and len(rows[0]) == 1
+        return 0 if is_above_text_ids and not is_too_short else first
 
     def name_columns(self, cells: pd.DataFrame) -> pd.DataFrame:
         """Return the rows under their header. A column without a name keeps its position."""
@@ -88,7 +94,8 @@ class Layout:
             return cells
         names, rows = cells.iloc[0].fillna("").tolist(), cells.iloc[1:].reset_index(drop=True)
         last = max(at for at, name in enumerate(names) if name)
-        if (rows[rows[last] == names[last]].fillna("") == names).all(axis=1).any():
+        again = np.flatnonzero((rows[last] == names[last]).to_numpy())
+        if len(again) and (rows.iloc[again].fillna("") == names).all(axis=1).any():
             raise ValueError(f"its header, {names[:10]}, comes again among its rows.")
         return rows.set_axis([name or at for at, name in enumerate(names)], axis=1)
 

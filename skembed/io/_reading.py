@@ -25,7 +25,8 @@ from skembed.io._compression import DAMAGED, format_suffix, read_bytes
 from skembed.io._delimited import decode, read_delimited
 from skembed.io._formats import read_excel, read_markup, read_matrix_market, read_parquet
 from skembed.io._headers import Layout, Name, resolve
-from skembed.io._identifying import encode, identify
+from skembed.io._identifying import identify
+from skembed.io._numbering import number_ends
 from skembed.io._roles import check_id_spaces, check_last_row, find_ends, find_node_id
 
 _FORMATS = {
@@ -35,6 +36,7 @@ _FORMATS = {
     ".graphml": "GraphML",
     ".gml": "GML",
 }
+_READ_AS_TEXT = ("text", "Excel")
 _FIELD_OPTIONS = {"weight", "layer", "node_id", "attributes", "categorical", "node_type"}
 _TABLE_OPTIONS = _FIELD_OPTIONS | {"nodes", "source", "target", "missing"}
 _OPTIONS = {
@@ -121,9 +123,13 @@ def read_graph(
     edge_table = edge_file.table
     roles = {key: resolve(edge_table, name) for key, name in edge_columns.items()}
     end_names = roles["source"], roles["target"] = find_ends(edge_table, roles, path)
-    ends, edge_ids = encode(*(column(edge_table, name, "edge") for name in end_names))
-    check_id_spaces(end_names, ends, path)
-    if weight is not None and _format(path) in ("text", "Excel"):
+    # Parquet has types of its own. Beside a file that has none, its ids are compared as text.
+    ids_are_text = any(_format(file) != "Parquet" for file in (edges, nodes or edges))
+    edge_ids = pd.Index([])
+    if ids_are_text:
+        ends, edge_ids = number_ends(*(column(edge_table, name, "edge") for name in end_names))
+        check_id_spaces(end_names, ends, path)
+    if weight is not None and _format(path) in _READ_AS_TEXT:
         weights = column(edge_table, roles["weight"], "edge")
         mark = decimal or edge_file.decimal_mark(end_names)
         edge_table[roles["weight"]] = read_numbers(weights, mark)
@@ -138,12 +144,12 @@ def read_graph(
         if node_columns["node_id"] is None:
             node_columns["node_id"] = find_node_id(node_table, edge_ids, node_file.path)
         listed = column(node_table, node_columns["node_id"], "node")
-        check_last_row(node_table, edge_ids, node_file.path)
+        if _format(node_file.path) in _READ_AS_TEXT:
+            check_last_row(node_table, edge_ids, node_file.path)
         attributes = [resolve(node_table, name) for name in wanted]
         _read_attributes(node_file, node_columns["node_id"], attributes, categorical, decimal)
 
-    # Parquet has types of its own. Beside a file that has none, its ids are compared as text.
-    if any(_format(file.path) != "Parquet" for file in (edge_file, node_file or edge_file)):
+    if ids_are_text:
         end_columns, node_ids = identify(ends, edge_ids, listed, missing)
         for name, end_column in zip(end_names, end_columns, strict=True):
             edge_table[name] = end_column

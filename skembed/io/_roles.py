@@ -15,7 +15,7 @@ def find_ends(table: pd.DataFrame, roles: dict[str, Any], path: Path) -> tuple[A
     source, target = roles["source"], roles["target"]
     if source is not None and target is not None:
         return source, target
-    unused = [name for name in filled_columns(table) or table.columns if name not in roles.values()]
+    unused = [name for name in table.columns if name not in roles.values()]
     pairs = [
         (first, second)
         for names in END_NAMES
@@ -24,6 +24,8 @@ def find_ends(table: pd.DataFrame, roles: dict[str, Any], path: Path) -> tuple[A
     ]
     if source is None and target is None and len(pairs) == 1:
         return pairs[0]
+    filled = filled_columns(table) or unused
+    unused = [name for name in unused if name in filled]
     if any(isinstance(name, str) for name in unused):
         # An unnamed column under a header is the row number that pandas writes.
         unused = [name for name in unused if isinstance(name, str)]
@@ -41,7 +43,8 @@ def find_node_id(table: pd.DataFrame, edge_ids: pd.Index, path: Path) -> Any:
     if usual := [found for name in ID_NAMES for found in spelled(table.columns, name)]:
         return usual[0]
     first, *others = filled_columns(table) or table.columns
-    if not isinstance(first, str):  # without a name, it may be the row numbers of pandas or R
+    # Without a name, it may be the row numbers of pandas or R.
+    if len(edge_ids) and not isinstance(first, str):
         for name in others:
             if isinstance(name, str) and edge_ids.isin(table[name].astype(str)).all():
                 raise ValueError(
@@ -63,7 +66,7 @@ def check_last_row(table: pd.DataFrame, edge_ids: pd.Index, path: Path) -> None:
 def check_id_spaces(names: tuple[Any, Any], ends: list[np.ndarray], path: Path) -> None:
     """To Neo4j, 1 under ``:START_ID(User)`` and 1 under ``:END_ID(Film)`` are two nodes."""
     spaces = {space for name in names for space in re.findall(r"_ID\((.*)\)", str(name))}
-    if len(spaces) > 1 and np.isin(*ends).any():
+    if len(spaces) > 1 and np.isin(ends[0], ends[1]).any():
         raise ValueError(
             f"The columns {list(names)} of {path} share ids that stand for different nodes. "
             "Give each kind of node its own prefix."

@@ -95,6 +95,8 @@ def test_compressed_and_parquet_files(write, tmp_path):
         ("a,b;c\nc;a,b\n", {"sep": ";"}, {("a,b", "c"), ("c", "a,b")}),
         ("Friends\n\n1,2\n2,3\n", {}, {(1, 2), (2, 3)}),
         ("Exported,today\nwho,whom\na,b\n", {"source": "who", "target": "whom"}, {("a", "b")}),
+        ("a b\nc d\nfrom to\nb e\n", {}, {("a", "b"), ("c", "d"), ("from", "to"), ("b", "e")}),
+        ("Title,\nTitle,\nfrom,to\na,b\n", {}, {("a", "b")}),
         ("% sym\n% 2 3\n1 2\n2 3\n", {}, {(1, 2), (2, 3)}),
         ("%a,b\nb,c\n", {}, {("%a", "b"), ("b", "c")}),
         ("#From\tTo\n1\t2\n#3\t4\n", {}, {(1, 2)}),
@@ -129,6 +131,8 @@ def test_headers_and_columns(write, text, options, expected):
         ("from,to,source,target\na,b,web,1\n", "source= and target="),
         ("from,to\n1.2E+11,5\n", "spreadsheet has rounded"),
         (":START_ID(User),:END_ID(Film)\n1,1\n", "different nodes"),
+        ("a b\nc d\nfrom to\ne f\n", "header=True or header=False"),
+        ("a,\nb,c\nc,b\n", "header=True or header=False"),
         ("a b {}\nb c\n", "line 2"),
         ('from,to\na,"b\nc,d\n', "EOF inside string"),
     ],
@@ -221,6 +225,21 @@ def test_accents_match_however_they_are_stored(write):
 def test_ids_stay_text_far_into_a_large_file(write):
     graph = read_graph(write("source,target\n" + "100,200\n" * 1_000_000 + "007,7\n"))
     assert graph.node_ids.tolist() == ["100", "200", "007", "7"]
+
+
+@pytest.mark.parametrize("collide", [False, True])
+def test_large_files_are_numbered_like_small_ones(write, monkeypatch, collide):
+    ends = np.random.default_rng(0).integers(9000, size=(100_000, 2))
+    path = write("source,target\n" + "".join(f"é{a},é{b}\n" for a, b in ends))
+    expected = read_graph(path)
+    monkeypatch.setattr("skembed.io._numbering._MANY_ROWS", 0)
+    if collide:
+        monkeypatch.setattr(
+            "skembed.io._numbering._fingerprints", lambda _, bounds: np.diff(bounds).astype("u8")
+        )
+    graph = read_graph(path)
+    assert graph.node_ids.equals(expected.node_ids)
+    assert (graph.adjacency != expected.adjacency).nnz == 0
 
 
 def test_parquet_ids_meet_text_ids(write, tmp_path):
