@@ -8,6 +8,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow.csv
+import scipy.sparse as sp
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
@@ -74,6 +76,14 @@ def container_calls(n_nodes, path):
         yield f"load({name})", timed(skembed.load, path)[1]
 
 
+def read_with_arrow(path):
+    table = pyarrow.csv.read_csv(path)
+    ends = pyarrow.chunked_array(table[0].chunks + table[1].chunks).dictionary_encode()
+    ends = ends.combine_chunks()
+    codes, shape = ends.indices.to_numpy().reshape(2, -1), (len(ends.dictionary),) * 2
+    return sp.csr_array((np.ones(len(table), np.float32), tuple(codes)), shape)
+
+
 def other_calls(path):
     script = "import time; t = time.perf_counter(); import skembed; print(time.perf_counter() - t)"
     yield "import skembed", seconds_in_new_process(script)
@@ -82,9 +92,11 @@ def other_calls(path):
         file.write("source,target\n")
         for block in np.split(ends, 100):
             file.writelines(f"user{a},user{b}\n" for a, b in block.tolist())
-    yield "pandas.read_csv, ten million edges with text ids", timed(pd.read_csv, path)[1]
-    yield "the same with dtype=str", timed(pd.read_csv, path, dtype=str)[1]
-    yield "read_graph, the same file", timed(read_graph, path)[1]
+    for name, read in (
+        ("pyarrow.csv to a CSR matrix, ten million edges with text ids", read_with_arrow),
+        ("read_graph, the same file", read_graph),
+    ):
+        yield name, min(timed(read, path)[1] for _ in range(3))
     graph, data = load("cora")
     grid = {"emb__n_components": [64, 128], "clf__C": [0.1, 1, 10]}
     for cache, n_jobs in (True, None), (False, None), (True, 2):

@@ -1,6 +1,6 @@
 """The graph container, its validation and its conversions."""
 
-from skembed.graph._cells import read_columns, read_numbers
+from skembed.graph._cells import MISSING_WORDS, read_columns, read_numbers
 from skembed.graph._context import Context, Schema
 from skembed.graph._conversions import is_networkx
 from skembed.graph._edges import (
@@ -30,6 +30,7 @@ from skembed.graph._validation import as_csr, plain, select_rows
 
 __all__ = [
     "METAPATH",
+    "MISSING_WORDS",
     "Context",
     "Graph",
     "Schema",

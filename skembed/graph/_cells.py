@@ -7,7 +7,7 @@ from skembed.graph._dates import parse_dates
 from skembed.graph._numbers import LIKE_A_NUMBER, as_numbers, decimal_mark, parse_numbers
 
 TRUTH = {"true": True, "false": False, "yes": True, "no": False}
-_MISSING = ["na", "n/a", "#n/a", "nan", "nat", "null", "\\n", "none", "<na>", "-", "?"]
+MISSING_WORDS = ["na", "n/a", "#n/a", "nan", "null", "\\n", "none", "<na>", "-", "?"]
 _NUMERIC = {"integer", "floating", "mixed-integer-float", "decimal"}
 _DATES = {"date", "datetime", "datetime64"}
 _MANY_CATEGORIES, _NEARLY_ALL = 100, 0.9
@@ -24,7 +24,7 @@ def read_columns(table: pd.DataFrame, decimal: str | None = None) -> pd.DataFram
 def read_numbers(cells: pd.Series, decimal: str | None = None) -> pd.Series:
     """Return a column of text as numbers, or name a cell that is none."""
     codes, text = _distinct_text(cells)
-    text = text[~text.str.lower().isin(_MISSING)]
+    text = text[~text.str.lower().isin(MISSING_WORDS)]
     numbers = as_numbers(text, decimal)
     if numbers is None:
         raise ValueError(_not_a_number(text, decimal) + ".")
@@ -86,7 +86,7 @@ def _distinct_text(cells: pd.Series) -> tuple[np.ndarray, pd.Series]:
 
 def _read_text(cells: pd.Series, decimal: str | None) -> pd.Series:
     codes, text = _distinct_text(cells)
-    values = _parse(text[~text.str.lower().isin(_MISSING)], decimal)
+    values = _parse(text[~text.str.lower().isin(MISSING_WORDS)], decimal)
     if values is None:
         _check_categories(text.drop_duplicates(), np.isin(codes, text.index).sum())
         values = text.astype("category")

@@ -27,7 +27,7 @@ def edge_matrix(
 ) -> sp.csr_array:
     """Return the matrix of an edge list, in which repeated edges add up."""
     weights = np.ones(len(sources), np.float32) if weights is None else weights
-    ends = (sources.astype(np.int32), targets.astype(np.int32))
+    ends = (sources.astype(np.int32, copy=False), targets.astype(np.int32, copy=False))
     return sp.csr_array((weights, ends), shape=(n_nodes, n_nodes))
 
 

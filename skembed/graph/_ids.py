@@ -16,6 +16,8 @@ def as_index(values: Any) -> pd.Index:
     """Return ids as a flat index, in which a tuple is one id and a whole float an integer."""
     if isinstance(values, str | bytes) or not isinstance(values, Iterable):
         raise TypeError(f"Expected a list of node ids. Got {values!r}.")
+    if isinstance(values, pd.Index) and values.inferred_type == "string":
+        return values.rename(None)  # a copy would forget that it is unique
     if getattr(values, "ndim", None) == 1 and not isinstance(values, pd.MultiIndex):
         index = pd.Index(values, tupleize_cols=False, copy=True)
     elif isinstance(values, range):

@@ -151,9 +151,11 @@ def _number_by_appearance(
         source_codes, target_codes = codes[source_codes], codes[len(ids) :][target_codes]
         ids = joined
     never = 2 * len(sources)
-    first_seen = np.full(len(ids), never)
+    first_seen = np.full(len(ids), never, np.min_scalar_type(never))
     for end, codes in enumerate((source_codes, target_codes)):
-        np.minimum.at(first_seen, codes, np.arange(end, never, 2))
+        np.minimum.at(first_seen, codes, np.arange(end, never, 2, dtype=first_seen.dtype))
+    if (first_seen < np.append(first_seen[1:], never)).all():
+        return ids, source_codes, target_codes
     order = np.argsort(first_seen)[: np.count_nonzero(first_seen < never)]
     numbers = np.zeros(len(ids), np.int32)
     numbers[order] = np.arange(len(order))

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from skembed.graph import MISSING_WORDS
+
 Name = str | int
 END_NAMES = (
     ("source", "target"),
@@ -21,7 +23,6 @@ END_NAMES = (
 )
 ID_NAMES = (":id", "id", "node_id", "nodeid", "node")
 NUMBER = r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?"
-MISSING_WORDS = ("na", "n/a", "#n/a", "nan", "null", "\\n", "none", "<na>", "-", "?")
 N_FIRST_ROWS = 50  # the rows that a file's layout is told from
 _NEO4J_FIELD = re.compile(r"([^:]*)(:[a-z_]+)(?:\[\]|\(.*\)|\{.*\})*")
 

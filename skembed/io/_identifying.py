@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from skembed.graph import ids_from_text
-from skembed.io._headers import MISSING_WORDS
+from skembed.graph import MISSING_WORDS, ids_from_text
 from skembed.io._numbering import as_text
 
 _DATABASE_NULLS = ["NULL", "\\N", "#N/A"]

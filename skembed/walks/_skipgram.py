@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skembed.walks._random import draw, inlined, kernel, uniform
+from skembed._kernels import inlined, kernel
+from skembed.walks._random import draw, uniform
 from skembed.walks._walker import PADDING, Noise
 
 SELECTORS = ("gumbel", "hard", "softmax", "uniform")

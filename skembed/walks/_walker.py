@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
+from skembed._kernels import kernel
 from skembed.graph import entry_rows
-from skembed.walks._random import alias_tables, draw, kernel, new_stream, uniform
+from skembed.walks._random import alias_tables, draw, new_stream, uniform
 
 #: What follows the end of a walk that met a sink.
 PADDING = -1

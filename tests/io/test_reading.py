@@ -235,7 +235,7 @@ def test_large_files_are_numbered_like_small_ones(write, monkeypatch, collide):
     monkeypatch.setattr("skembed.io._numbering._MANY_ROWS", 0)
     if collide:
         monkeypatch.setattr(
-            "skembed.io._numbering._fingerprints", lambda _, bounds: np.diff(bounds).astype("u8")
+            "skembed.io._fingerprints._fingerprints", lambda _, bounds: np.diff(bounds).astype("u8")
         )
     graph = read_graph(path)
     assert graph.node_ids.equals(expected.node_ids)
