@@ -15,7 +15,16 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
 
 import skembed
-from benchmarks.common import METHODS, load, make, pivot, report, timed, yardstick
+from benchmarks.common import (
+    ATTRIBUTE_METHODS,
+    METHODS,
+    load,
+    make,
+    pivot,
+    report,
+    timed,
+    yardstick,
+)
 from skembed import Graph
 from skembed.io import read_graph
 from skembed.link_prediction import split_edges
@@ -84,6 +93,14 @@ def read_with_arrow(path):
     return sp.csr_array((np.ones(len(table), np.float32), tuple(codes)), shape)
 
 
+def smoothing_search(method, graph):
+    """Return the time of fitting eight values, over that of one default fit."""
+    one = min(timed(make(method).fit, graph)[1] for _ in range(3))
+    skembed.clear_cache()
+    settings = (getattr(skembed, method)(smoothing=hops) for hops in (0, 1, 2, 4, 6, 8, 12, 16))
+    return sum(timed(estimator.fit, graph)[1] for estimator in settings) / one
+
+
 def other_calls(path):
     script = "import time; t = time.perf_counter(); import skembed; print(time.perf_counter() - t)"
     yield "import skembed", seconds_in_new_process(script)
@@ -98,6 +115,8 @@ def other_calls(path):
     ):
         yield name, min(timed(read, path)[1] for _ in range(3))
     graph, data = load("cora")
+    for method in ATTRIBUTE_METHODS:
+        yield f"8 values of smoothing in {method}, in fits", smoothing_search(method, graph)
     grid = {"emb__n_components": [64, 128], "clf__C": [0.1, 1, 10]}
     for cache, n_jobs in (True, None), (False, None), (True, 2):
         pipeline = Pipeline([("emb", skembed.DANE(cache=cache)), ("clf", LogisticRegression())])

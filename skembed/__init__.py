@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from skembed.base._cache import clear_cache, set_cache_size
+    from skembed.base import clear_cache, set_cache_size
     from skembed.graph import Graph
     from skembed.io._saving import load, save
     from skembed.methods._asp2vec import Asp2Vec
@@ -42,10 +42,10 @@ _HOMES = {
     "MVCDNE": "methods._mvcdne",
     "Node2Vec": "methods._node2vec",
     "SANRL": "methods._sanrl",
-    "clear_cache": "base._cache",
+    "clear_cache": "base",
     "load": "io._saving",
     "save": "io._saving",
-    "set_cache_size": "base._cache",
+    "set_cache_size": "base",
 }
 _MODULES = ("datasets", "evaluation", "io", "link_prediction", "plot", "preprocessing")
 

@@ -36,8 +36,8 @@ def planted():
 @pytest.fixture
 def trainings(monkeypatch):
     """A list that gains an entry whenever an estimator really learns."""
-    from skembed.base._estimator import BaseEmbedding
+    from skembed.steps import OutputLength
 
-    calls, learn = [], BaseEmbedding._learn
-    monkeypatch.setattr(BaseEmbedding, "_learn", lambda *args: calls.append(1) or learn(*args))
+    calls, fit = [], OutputLength.fit
+    monkeypatch.setattr(OutputLength, "fit", lambda *args: calls.append(1) or fit(*args))
     return calls

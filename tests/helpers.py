@@ -13,6 +13,8 @@ from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import Pipeline
 
 import skembed
+from skembed.graph import context_of
+from skembed.steps import Fitting, Scale, Source
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
@@ -51,9 +53,18 @@ def assert_ordinary(vectors, n_rows, width=16):
 
 def assert_same_state(first, second):
     np.testing.assert_array_equal(first.embedding_, second.embedding_)
-    assert first.state_.keys() == second.state_.keys()
-    for name, array in first.state_.items():
-        np.testing.assert_array_equal(array, second.state_[name], name)
+    assert repr(first.steps_) == repr(second.steps_)
+    np.testing.assert_equal(learned(first), learned(second))
+
+
+def learned(estimator):
+    """Return every fitted array, by step and name. The history holds timings, and is left out."""
+    return {
+        (name, field): array
+        for name, step in estimator.steps_.items()
+        for field, array in step.arrays.items()
+        if field != "history_"
+    }
 
 
 def trained_model(estimator, graph, y=None):
@@ -70,10 +81,20 @@ def trained_model(estimator, graph, y=None):
     return models[0]
 
 
-def new_state(seed=0):
-    from skembed.linalg._state import State
+def new_fitting(seed=0):
+    return Fitting(np.random.default_rng(seed), torch.device("cpu"))
 
-    return State({}, np.random.default_rng(seed), torch.device("cpu"))
+
+def fitted_step(step, *tables):
+    step.fit(new_fitting(), *tables)
+    return step
+
+
+def scaled(attributes):
+    """Return attributes as the `Scale` step hands them on."""
+    graph = skembed.Graph(attributes=attributes)
+    source = Source(context_of(graph), torch.device("cpu"))
+    return fitted_step(Scale(), source, graph.adjacency).apply(source)
 
 
 def yardstick():

@@ -1,1 +1,17 @@
-"""The estimator contract: fitting, transforming and the fit cache."""
+"""The estimator class, the runner and the cache."""
+
+from skembed.base._cache import clear_cache, set_cache_size
+from skembed.base._devices import torch_scope
+from skembed.base._estimator import BaseEmbedding
+from skembed.base._recipe import Recipe
+from skembed.base._runner import GRAPH, LINKS
+
+__all__ = [
+    "GRAPH",
+    "LINKS",
+    "BaseEmbedding",
+    "Recipe",
+    "clear_cache",
+    "set_cache_size",
+    "torch_scope",
+]

@@ -1,4 +1,4 @@
-"""The process-wide cache of finished fits."""
+"""The process-wide cache of fitted steps and their outputs."""
 
 import copy
 import itertools
@@ -11,7 +11,7 @@ from typing import Any
 from skembed._parameters import integer
 
 _DEFAULT_BYTES = 2 * 2**30
-_REMEMBERED_KEYS = 4096
+_REMEMBERED_KEYS = 16_384
 
 
 class FitCache:
@@ -24,7 +24,7 @@ class FitCache:
 
     def __init__(self, max_bytes: int) -> None:
         self.max_bytes = max_bytes
-        self._entries: dict[Hashable, tuple[Any, int]] = {}
+        self._entries: dict[Hashable, tuple[Any, float]] = {}
         self._last_use: dict[Hashable, int] = {}
         self._clock = itertools.count()
         self.reset_locks()
@@ -33,11 +33,14 @@ class FitCache:
         self._lock = threading.Lock()
         self._key_locks: weakref.WeakValueDictionary[Hashable, Any] = weakref.WeakValueDictionary()
 
-    def get(self, key: Hashable, compute: Callable[[], Any], size: Callable[[Any], int]) -> Any:
-        """Return a copy of the value for ``key``, computing it if need be."""
+    def turn(self, key: Hashable) -> Any:
+        """Return the lock that threads hold while they work on ``key``."""
         with self._lock:
-            key_lock = self._key_locks.setdefault(key, threading.RLock())
-        with key_lock:
+            return self._key_locks.setdefault(key, threading.RLock())
+
+    def get(self, key: Hashable, compute: Callable[[], Any], size: Callable[[Any], float]) -> Any:
+        """Return a copy of the value for ``key``, computing it if need be."""
+        with self.turn(key):
             with self._lock:
                 previous_use = self._touch(key)
                 entry = self._entries.get(key)
@@ -69,8 +72,10 @@ class FitCache:
             self._entries.pop(oldest, None)
         return previous
 
-    def _make_room(self, n_bytes: int, unused_since: int | None) -> bool:
+    def _make_room(self, n_bytes: float, unused_since: int | None) -> bool:
         """Evict the oldest entries, but only if that frees enough."""
+        if n_bytes > self.max_bytes:
+            return False
         excess = n_bytes + sum(size for _, size in self._entries.values()) - self.max_bytes
         evicted = []
         for key, last_use in self._last_use.items():

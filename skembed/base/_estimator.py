@@ -3,8 +3,9 @@
 import copy
 import numbers
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
+from contextlib import nullcontext
+from dataclasses import fields
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -17,12 +18,15 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from skembed._labels import refuse_unknown_marker
 from skembed._limits import require_memory
-from skembed._parameters import BOOLEAN, RANDOM_STATE, Rule, check_parameters, integer, make_rng
+from skembed._parameters import Rule, check_parameters, make_rng
+from skembed._schedule import Schedule
 from skembed.base._cache import FITS
 from skembed.base._devices import torch_scope
-from skembed.base._migrations import upgrade_
-from skembed.base._output import check_input_features, indexed_by
-from skembed.base._run import Run
+from skembed.base._recipe import Recipe
+from skembed.base._rules import SHARED_RULES
+from skembed.base._runner import GRAPH, LINKS, Runner
+from skembed.base._stored import restore_steps, store_steps
+from skembed.formats import FORMAT, FORMAT_KEY, upgrade
 from skembed.graph import (
     Context,
     Graph,
@@ -32,56 +36,38 @@ from skembed.graph import (
     plain,
     require_labels_in_order,
 )
-from skembed.linalg._state import State, follow_nodes, has_node_tables, needs_known_nodes
+from skembed.results import check_input_features, indexed_by
+from skembed.steps import Fitting, Layers, Links, Scale, Source, Step, Training
 
-WIDTH = integer(1, 8192)
-
-# These change how a result is reached, but not the result.
-_HANDLING = ("cache", "callbacks", "inductive", "verbose", "warm_start")
-# These may also change between a fit and a warm start or a transform.
-_SCHEDULE = (
-    "batch_size",
-    "device",
-    "learning_rate",
-    "max_epochs",
-    "n_iter_no_change",
-    "n_jobs",
-    "random_state",
-    "tol",
-    "walks_per_epoch",
-)
+_SCHEDULE = tuple(field.name for field in fields(Schedule))
+# All other parameters shape the space, and must stay the same for a warm start.
+_MAY_CHANGE = (*_SCHEDULE, "cache", "device", "inductive", "random_state", "warm_start")
 
 
 @indexed_by(as_graph)
 class BaseEmbedding(TransformerMixin, BaseEstimator, ABC):
-    """Fit, transform, caching and validation. A method adds `_embed` and its ``_rules``."""
+    """Fit, transform, caching and validation. A method adds its parameters and `_recipe`."""
 
     n_components: int
-    random_state: Any
-    cache: bool
-    inductive: bool
-    warm_start: bool
+    # For a method that does not have these parameters:
+    random_state: Any = 0
+    cache: bool = True
+    inductive: bool = False
+    warm_start: bool = False
+    device: Any = "cpu"
 
     embedding_: np.ndarray
-    history_: list[dict[str, Any]]
-    state_: dict[str, np.ndarray]
+    steps_: dict[str, Step]
     schema_: Schema
 
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        "n_components": WIDTH,
-        "random_state": RANDOM_STATE,
-        "cache": BOOLEAN,
-        "inductive": BOOLEAN,
-        "warm_start": BOOLEAN,
-        "verbose": BOOLEAN | integer(0),
-    }
-    _reads_attributes: ClassVar[bool] = True
-    _reads_layers: ClassVar[bool] = False
+    #: The rules for the parameters that are the method's own.
+    _rules: ClassVar[Mapping[str, Rule]] = {}
+    #: Whether a known node keeps its vector in any graph.
     _looks_up: ClassVar[bool] = False
 
     @abstractmethod
-    def _embed(self, run: Run) -> torch.Tensor:
-        """Return a row for each of ``run.wanted``, learning whatever ``run.state`` lacks."""
+    def _recipe(self, recipe: Recipe) -> None:
+        """Add the steps that follow ``"links"``. The last one's output is the embedding."""
 
     def _sizes(self, context: Context) -> dict[str, float]:
         """Return about how many floats a fit holds, by the parameter that sets the number."""
@@ -100,34 +86,34 @@ class BaseEmbedding(TransformerMixin, BaseEstimator, ABC):
         y : array-like of shape (n_selected_nodes,), default=None
             Ignored, unless the estimator was asked to use labels.
         """
-        check_parameters(self, self._rules)
+        check_parameters(self, {**SHARED_RULES, **self._rules})
         graph = as_graph(X)
         require_labels_in_order(graph, y)
         if self.inductive and not len(graph):
             raise ValueError("With inductive=True, X must select at least one node.")
         context = context_of(graph.subgraph() if self.inductive else graph)
         self._check_size(context)
-        resumes = self.warm_start and hasattr(self, "embedding_")
-        if resumes:
-            self._check_same_space()
-        run = self._continue(context, "resume") if resumes else self._start(context)
+        schedule = {k: v for k, v in self._parameters().items() if k in _SCHEDULE}
+        fitting = Fitting(
+            make_rng(self.random_state), torch.device(self.device), Schedule(**schedule)
+        )
         if self._uses_labels():
-            run.labelled, run.labels = _encode_labels(graph, y, run.context)
+            fitting.labelled = _encode_labels(graph, y, context)
 
-        if resumes or not self._is_cacheable():
-            learned = self._learn(run)
-        else:
-            settings = repr(self._parameters_except(_HANDLING))
-            key = (type(self), settings, context.schema.fingerprint)
-            learned = FITS.get(key, lambda: self._learn(run), _n_bytes)
-
+        learn = self._resume if self.warm_start and hasattr(self, "embedding_") else self._learn
+        with torch_scope():
+            runner, rows = learn(context, fitting)
+        embedding, schema = rows.numpy(force=True), runner.graph.context.schema
+        if not np.isfinite(embedding.sum(dtype=float)):
+            raise FloatingPointError("Training diverged. Lower learning_rate.")
         # One update at the very end, so that a failed fit changes nothing.
         self.__dict__.update(
-            learned,
-            schema_=run.context.schema,
+            embedding_=embedding,
+            steps_=runner.steps,
+            schema_=schema,
             source_=context_of(graph).schema.fingerprint,
-            settings_=copy.deepcopy(self._parameters_except(_HANDLING + _SCHEDULE)),
-            n_features_in_=run.context.schema.n_columns,
+            settings_=copy.deepcopy(self._parameters(without=_MAY_CHANGE)),
+            n_features_in_=schema.n_columns,
         )
         return self
 
@@ -155,9 +141,9 @@ class BaseEmbedding(TransformerMixin, BaseEstimator, ABC):
             rows = self.schema_.locate(context.schema)[nodes]
         vectors = self.embedding_[rows]
         if (rows < 0).any():
-            with self._transforming(context) as (fitted, run):
-                run.wanted = nodes[rows < 0]
-                vectors[rows < 0] = fitted._embed(run).numpy(force=True)
+            with torch_scope():
+                encoded = self._runner_on(context).transform(nodes[rows < 0])
+            vectors[rows < 0] = encoded.numpy(force=True)
         return vectors
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
@@ -171,6 +157,12 @@ class BaseEmbedding(TransformerMixin, BaseEstimator, ABC):
     def node_ids_(self) -> pd.Index:
         """The id of each row of ``embedding_``."""
         return self.schema_.index
+
+    @property
+    def history_(self) -> list[dict[str, Any]]:
+        """The loss terms of each epoch."""
+        trained = (step for step in self.steps_.values() if isinstance(step, Training))
+        return [epoch for step in trained for epoch in step.history_]
 
     @property
     def loss_curve_(self) -> list[float]:
@@ -190,59 +182,56 @@ class BaseEmbedding(TransformerMixin, BaseEstimator, ABC):
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
 
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__() | {FORMAT_KEY: FORMAT}
+        return state | {"steps_": store_steps(self.steps_)} if "steps_" in state else state
+
     def __setstate__(self, state: dict[str, Any]) -> None:
-        upgrade_(state, state)
+        state = upgrade([cls.__name__ for cls in type(self).__mro__], state)
+        if "embedding_" in state or "steps_" in state:
+            if missing := {"embedding_", "steps_", "schema_", "source_", "settings_"} - set(state):
+                raise ValueError(f"The stored {sorted(missing)} is missing.")
+            state["steps_"] = restore_steps(state["steps_"])
         super().__setstate__(state)
 
-    def _learn(self, run: Run) -> dict[str, Any]:
-        with torch_scope():
-            embedding = self._embed(run).numpy(force=True)
-        if not np.isfinite(embedding.sum(dtype=float)):
-            raise FloatingPointError("Training diverged. Lower learning_rate.")
-        return {"embedding_": embedding, "history_": run.history, "state_": run.state.arrays}
+    def _learn(self, context: Context, fitting: Fitting) -> tuple[Runner, torch.Tensor]:
+        key = None
+        if self._is_cacheable():
+            key = repr((context.schema.fingerprint, int(self.random_state), fitting.device))
+        # Threads with the same fit take turns, so that none repeats another's work.
+        with FITS.turn((key, repr(self._parameters()))) if key else nullcontext():
+            recipe = Recipe(Source(context, fitting.device), fitting, key)
+            recipe.add(LINKS, Links(), GRAPH)
+            self._recipe(recipe)
+            return recipe, recipe.finish()
 
-    def _start(self, context: Context) -> Run:
-        return Run(context, self._state({}), "fit")
+    def _resume(self, context: Context, fitting: Fitting) -> tuple[Runner, torch.Tensor]:
+        self._check_same_space()
+        runner = self._runner_on(context, attach_one_way=False)
+        return runner, runner.resume(fitting)
 
-    def _continue(self, context: Context, mode: Any) -> Run:
-        """Return a run on another graph, with the fitted state matched to it."""
-        if self._reads_attributes:
+    def _runner_on(self, context: Context, *, attach_one_way: bool = True) -> Runner:
+        """Return a runner of the fitted steps on another graph, matched to the fitted one."""
+        steps = self.steps_.values()
+        if any(isinstance(step, Scale) for step in steps):
             context = context.in_columns_of(self.schema_)
-        if self._reads_layers:
+        if any(isinstance(step, Layers) for step in steps):
             context = context.in_layers_of(self.schema_)
         known = self.schema_.locate(context.schema)
-        run = Run(context, self._state(dict(self.state_)), mode, known)
-        if not has_node_tables(self.state_):
-            return run
-        if (known < 0).all() and needs_known_nodes(self.state_):
+        needs_nodes = (s.node_tables() and not s.settings.get("optional") for s in steps)
+        if (known < 0).all() and any(needs_nodes):
             raise ValueError(
                 f"No node of this graph matches a node that {type(self).__name__} was fitted on. "
                 "Give both graphs node_ids of the same type, or grow the fitted graph with "
                 "add_nodes and add_edges. For an unrelated graph, fit a new estimator."
             )
-        run.state.arrays.update(follow_nodes(self.state_, known, run.links))
-        return run
+        device = torch.device(self.device if torch.cuda.is_available() else "cpu")
+        runner = Runner(Source(context, device, known < 0 if attach_one_way else None), self.steps_)
+        runner.follow(known)
+        return runner
 
-    def _state(self, arrays: dict[str, np.ndarray]) -> State:
-        return State(
-            arrays, make_rng(self.random_state), torch.device(getattr(self, "device", "cpu"))
-        )
-
-    @contextmanager
-    def _transforming(self, context: Context) -> Iterator[tuple[Self, Run]]:
-        """Yield a run on a graph, and a copy of this estimator that ignores ``set_params``."""
-        fitted = copy.copy(self)
-        fitted.__dict__.update(self.settings_, verbose=False)
-        if not isinstance(self.random_state, numbers.Integral):
-            fitted.random_state = 0  # the same input must give the same output
-        if not torch.cuda.is_available():
-            fitted.__dict__.update(device="cpu")
-        check_parameters(fitted, self._rules)
-        with torch_scope():
-            yield fitted, fitted._continue(context, "transform")
-
-    def _parameters_except(self, names: tuple[str, ...]) -> dict[str, Any]:
-        return {k: plain(v) for k, v in self.get_params(deep=False).items() if k not in names}
+    def _parameters(self, without: tuple[str, ...] = ()) -> dict[str, Any]:
+        return {k: plain(v) for k, v in self.get_params(deep=False).items() if k not in without}
 
     def _is_cacheable(self) -> bool:
         is_shaped_by_call = (
@@ -283,7 +272,3 @@ def _encode_labels(graph: Graph, y: Any, fitted: Context) -> tuple[np.ndarray, n
     check_classification_targets(y)
     nodes = fitted.schema.locate(context_of(graph).schema)[graph.indices]
     return nodes, np.unique(y, return_inverse=True)[1]
-
-
-def _n_bytes(learned: dict[str, Any]) -> int:
-    return sum(array.nbytes for array in (learned["embedding_"], *learned["state_"].values()))

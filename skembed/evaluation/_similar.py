@@ -6,8 +6,8 @@ import pandas as pd
 from sklearn.preprocessing import normalize
 
 from skembed._parameters import integer
-from skembed.base._ranking import best_partners, node_vectors
 from skembed.graph import Graph, as_graph, context_of, view
+from skembed.results import best_partners, node_vectors
 
 
 def most_similar(embedding: Any, graph: Graph, nodes: Any, *, k: int = 10) -> pd.DataFrame:

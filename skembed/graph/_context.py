@@ -1,7 +1,7 @@
 """The data of a whole graph, which all views of it share."""
 
 import hashlib
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,7 +10,7 @@ import pandas as pd
 import scipy.sparse as sp
 
 from skembed.graph._columns import Columns, as_columns, column_names
-from skembed.graph._edges import links, with_values
+from skembed.graph._edges import entry_rows, links, with_values
 from skembed.graph._ids import locate_ids
 from skembed.graph._matching import align_columns
 from skembed.graph._validation import as_csr, check_attributes, check_edges, plain
@@ -44,6 +44,10 @@ class Schema:
     def index(self) -> pd.Index:
         """The node ids, which default to the positions."""
         return pd.RangeIndex(len(self.keys)) if self.node_ids is None else self.node_ids
+
+    @property
+    def layer_index(self) -> pd.Index:
+        return pd.Index(self.layer_names, name="layer", tupleize_cols=False)
 
     def locate(self, other: "Schema") -> np.ndarray:
         """Return the position here of each node of ``other``, or -1."""
@@ -184,21 +188,31 @@ class Context:
         """Return the layers; a graph without any has one, its adjacency matrix."""
         return dict(self.layers) or {SINGLE_LAYER: self.adjacency}
 
-    def combined(self, totals: np.ndarray | None = None) -> sp.csr_array:
-        """Return the adjacency matrix, or else the layers summed at equal or given totals."""
-        if self.adjacency is not None:
-            return self.adjacency
-        layers = list(self.layers.values())
-        if len(layers) == 1:
-            return layers[0]
-        combined = sp.csr_array(layers[0].shape, dtype=np.float32)
-        for layer, total in zip(
-            layers, np.ones(len(layers)) if totals is None else totals, strict=True
-        ):
+    def combined(
+        self, totals: Sequence[float] | None = None, strengths: Mapping[Hashable, float] = {}
+    ) -> sp.csr_array:
+        """Return the adjacency matrix, or else the layers summed at equal or given totals.
+
+        Each layer is divided by its entry in ``strengths``, by default its own strength.
+        """
+        if self.adjacency is not None or len(self.layers) == 1:
+            return next(m for m in (self.adjacency, *self.layers.values()) if m is not None)
+        combined = sp.csr_array((self.n_nodes, self.n_nodes), dtype=np.float32)
+        totals = totals or [1] * len(self.layers)
+        for (name, layer), total in zip(self.layers.items(), totals, strict=True):
             edges = links(layer, directed=True)
-            shares = edges.data / edges.data.sum(dtype=float) * self.n_nodes * total
+            shares = edges.data / np.float64(strengths.get(name) or _strength(layer)) * total
             combined += with_values(edges, shares.astype(np.float32))
         return combined
+
+    def layer_strengths(self) -> dict[Hashable, float]:
+        """Return the mean weight at a node, for each layer that `combined` sums."""
+        is_summed = self.adjacency is None and len(self.layers) > 1
+        return {name: _strength(layer) for name, layer in self.layers.items() if is_summed}
+
+
+def _strength(layer: sp.csr_array) -> float:
+    return float(layer.data[entry_rows(layer) != layer.indices].sum(dtype=float) / layer.shape[0])
 
 
 def _arrays(*parts: Any) -> list[np.ndarray]:

@@ -12,7 +12,7 @@ import pandas as pd
 import scipy.sparse as sp
 
 import skembed
-from skembed.base._migrations import upgrade_
+from skembed.formats import FORMAT_KEY
 from skembed.graph import Context, Graph, Schema, as_index, context_of, plain, view
 
 # The only classes that a file can name, with the module that exports each.
@@ -75,7 +75,7 @@ class Encoder:
             parameters = value.get_params(deep=False)
             if "device" in parameters:
                 parameters["device"] = str(parameters["device"])
-            fitted = {key: item for key, item in vars(value).items() if key.endswith("_")}
+            fitted = {key: item for key, item in value.__getstate__().items() if key.endswith("_")}
             return "estimator", {
                 "class": kind,
                 "parameters": self._by_name(parameters),
@@ -99,9 +99,10 @@ class Encoder:
 
 
 class Decoder:
-    """Rebuild what `Encoder` wrote, given a way to read its arrays."""
+    """Rebuild what `Encoder` wrote in the format ``number``, given a way to read its arrays."""
 
-    def __init__(self, read_array: Callable[[int], np.ndarray]) -> None:
+    def __init__(self, read_array: Callable[[int], np.ndarray], number: int) -> None:
+        self._number = number
         self._builders: dict[str, Callable[[Any], Any]] = {
             "array": read_array,
             "tuple": lambda items: tuple(self(items)),
@@ -143,9 +144,11 @@ class Decoder:
 
     def _estimator(self, data: Any) -> Any:
         parameters, fitted = self._by_name(data["parameters"]), self._by_name(data["fitted"])
-        upgrade_(parameters, fitted)
         estimator = _estimator_class(data["class"])(**parameters)
         if not all(name.endswith("_") and not name.startswith("_") for name in fitted):
             raise ValueError(f"unexpected fitted attributes {list(fitted)}")
-        vars(estimator).update(fitted)
+        is_numbered = FORMAT_KEY in estimator.__getstate__()
+        estimator.__setstate__(
+            parameters | fitted | ({FORMAT_KEY: self._number} if is_numbered else {})
+        )
         return estimator.set_output(transform=data["output"])

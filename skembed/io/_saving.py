@@ -10,9 +10,9 @@ import numpy as np
 
 import skembed
 from skembed._files import FilePath, atomic_write
+from skembed.formats import FORMAT
 from skembed.io._codec import Decoder, Encoder
 
-FORMAT_VERSION = 3
 _MANIFEST = "skembed.json"
 
 
@@ -31,7 +31,7 @@ def save(obj: Any, path: FilePath) -> None:
         raise TypeError(f"save(obj, path) takes a Graph or an estimator. Got {type(obj).__name__}.")
     encode = Encoder()
     content = encode(obj, "the object")
-    manifest = {"format": FORMAT_VERSION, "written_by": skembed.__version__, "content": content}
+    manifest = {"format": FORMAT, "written_by": skembed.__version__, "content": content}
     with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
         archive.writestr(_MANIFEST, json.dumps(manifest))
         for number, array in enumerate(encode.arrays):
@@ -58,17 +58,25 @@ def load(path: FilePath) -> Any:
                 _check_sizes(archive, path.stat().st_size)
                 manifest = json.loads(archive.read(_MANIFEST))
                 version, release = manifest["format"], manifest["written_by"]
-                if version <= FORMAT_VERSION:
-                    unread = set(archive.namelist())
-                    return Decoder(lambda n: _read_array(archive, n, unread))(manifest["content"])
+                if version <= FORMAT:
+                    return _read_content(archive, manifest)
         except MemoryError:
             raise
         except Exception as error:  # damage shows as almost any kind of error
             raise ValueError(f"{path} is damaged, or not a skembed file: {error!r}") from error
     raise ValueError(
         f"{path} has format {version}, from skembed {release}. This release reads formats up to "
-        f"{FORMAT_VERSION}: upgrade skembed."
+        f"{FORMAT}: upgrade skembed."
     )
+
+
+def _read_content(archive: zipfile.ZipFile, manifest: dict[str, Any]) -> Any:
+    unread = set(archive.namelist()) - {_MANIFEST}
+    decode = Decoder(lambda number: _read_array(archive, number, unread), manifest["format"])
+    content = decode(manifest["content"])
+    if unread:
+        raise ValueError(f"the arrays {sorted(unread)[:5]} are left over")
+    return content
 
 
 def _check_sizes(archive: zipfile.ZipFile, file_size: int) -> None:

@@ -2,22 +2,40 @@
 
 from collections.abc import Callable
 
+import numpy as np
 import torch
 from torch import Tensor
 
-CHUNK_ROWS = 16_384
+CHUNK_ROWS = 4096
 TINY = 1e-12
 
 
-def by_chunks(n_rows: int, compute: Callable[[slice], Tensor], out: Tensor | None = None) -> Tensor:
-    """Fill a matrix with ``compute(rows)``, a block of rows at a time."""
+def like(rows: Tensor, array: np.ndarray) -> Tensor:
+    """Return a fitted array on the device of the rows."""
+    # Always a copy: torch aligns its own memory, and BLAS rounds by alignment.
+    return torch.tensor(array, device=rows.device)
+
+
+def as_array(tensor: Tensor) -> np.ndarray:
+    return tensor.contiguous().numpy(force=True)
+
+
+def by_chunks(
+    n_rows: int, compute: Callable[[slice], Tensor], spare: Tensor | None = None
+) -> Tensor:
+    """Return ``compute(rows)`` for one block of rows after another, in ``spare`` if that fits."""
+    first = compute(slice(0, CHUNK_ROWS))
+    shape = (n_rows, *first.shape[1:])
+    out = spare if spare is not None and spare.shape == shape else first.new_empty(shape)
     for start in range(0, n_rows, CHUNK_ROWS):
         rows = slice(start, start + CHUNK_ROWS)
-        block = compute(rows)
-        out = block.new_empty(n_rows, *block.shape[1:]) if out is None else out
-        out[rows] = block
-    assert out is not None
+        out[rows] = compute(rows) if start else first
     return out
+
+
+def thinned(rows: Tensor) -> Tensor:
+    """Return about a thousand evenly spaced rows."""
+    return rows if len(rows) <= 1024 else rows[:: 1 + len(rows) // 1024]
 
 
 def lengths(rows: Tensor) -> Tensor:
@@ -40,7 +58,7 @@ def telling_length(rows: Tensor) -> Tensor:
     It falls as the rows span more dimensions. In one, the size is all that there is to
     know, and this is three times the typical length.
     """
-    sample = rows[:: 1 + len(rows) // 1024]
+    sample = thinned(rows)
     covariance = sample.T @ sample / len(sample)
     total = covariance.trace() + TINY
     concentration = (covariance / total).square().sum()  # one over the effective dimension

@@ -6,6 +6,8 @@ import torch
 from torch import Tensor
 
 from skembed.graph import row_sums, with_values
+from skembed.linalg._dense import dominant_subspace
+from skembed.linalg._sampler import Sampler
 
 
 class SparseOperator:
@@ -78,3 +80,13 @@ def symmetrically_normalised(matrix: sp.csr_array, damping: float = 0.0) -> sp.c
 def diffusion_step(links: sp.csr_array, self_weight: float | np.ndarray = 1.0) -> sp.csr_array:
     """Return the graph convolution ``D^-1/2 (A + w I) D^-1/2``."""
     return symmetrically_normalised(with_self_loops(links, self_weight))
+
+
+def leading_directions(rows: sp.csr_array, rank: int, sampler: Sampler) -> Tensor:
+    """Return an orthonormal basis near the leading right singular vectors, by a randomised SVD."""
+    if rows.shape[1] <= rank:
+        return sampler.identity(rows.shape[1])
+    forward = SparseOperator(rows, sampler.device)
+    backward = SparseOperator(rows.T.tocsr(), sampler.device)
+    start = sampler.normal(rows.shape[1], min(rank, rows.shape[0]))
+    return dominant_subspace(start, lambda basis: backward @ (forward @ basis), 3)

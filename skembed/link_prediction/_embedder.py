@@ -10,10 +10,9 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from skembed._parameters import Rule, check_parameters, one_of
-from skembed.base._migrations import upgrade_
-from skembed.base._output import indexed_by
 from skembed.graph import context_of
 from skembed.link_prediction._pairs import NodePairs, all_edges, are_linked, as_pairs
+from skembed.results import indexed_by
 
 _OPERATORS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
     "hadamard": np.multiply,
@@ -94,7 +93,8 @@ class EdgeEmbedder(TransformerMixin, BaseEstimator):
         return np.array([f"{self.operator}{i}" for i in range(self.n_features_out_)], object)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        upgrade_(state, state)
+        if "estimator_" in state and not {"schema_", "edges_"} & set(state):
+            state = state | {"schema_": None, "edges_": None}  # format 1 kept no edges
         super().__setstate__(state)
 
     def __sklearn_tags__(self) -> Tags:

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from skembed._parameters import integer
-from skembed.base._ranking import best_partners, node_vectors
 from skembed.graph import Graph, as_graph, context_of, links, view
 from skembed.link_prediction._pairs import NodePairs, all_edges, as_pairs, with_indices
+from skembed.results import best_partners, node_vectors
 
 _PAIRS_PER_CALL = 65_536
 

@@ -5,21 +5,100 @@ from itertools import pairwise
 from typing import Any, ClassVar
 
 import numpy as np
+import scipy.sparse as sp
+import torch
 
 from skembed._parameters import NONE, POSITIVE, TEXT, WEIGHT, Rule, integer, list_of, one_of, real
-from skembed.base._run import Run
-from skembed.base._walking import WalkEmbedding, single_aspect
+from skembed.base import BaseEmbedding, Recipe
 from skembed.graph import METAPATH, Context, number_types, parse_metapath, type_numbers
-from skembed.linalg._state import node_table
-from skembed.walks._skipgram import SELECTORS, Objective, Tables
-from skembed.walks._training import SkipGramTrainer
-from skembed.walks._walker import Walker, make_walker
+from skembed.methods._walking import WalkCodes, single_aspect, walk_recipe
+from skembed.steps import Fitting, Source, fitted
+from skembed.walks import SELECTORS, Objective, SkipGramTrainer, Tables, Walker, make_walker
 
 # Equal aspects would get equal gradients and stay tied.
 _JITTER = 0.2
 
 
-class Asp2Vec(WalkEmbedding):
+class Asp2VecCodes(WalkCodes):
+    """The sum of each node's centre vector and its mean aspect."""
+
+    n_aspects: int
+    selector: str
+    temperature: float
+    separation_weight: float
+    separation_threshold: float
+    warm_up_epochs: int
+    metapaths: Sequence[Any] | None
+    aspect_types: Sequence[str] | None
+
+    aspects_: np.ndarray = fitted(by_node=True)
+    usage_: np.ndarray = fitted(by_node=True)
+
+    def start(self, fitting: Fitting, graph: Source, links: sp.csr_array, walked: Any) -> None:
+        """Begin with the mean of DeepWalk's centre and context vectors, in every aspect."""
+        trainer = self._aspect_trainer(fitting, graph.context, walked)
+        centres = self.first_centres(fitting, links)
+        contexts = np.zeros_like(centres)
+        trainer.train(single_aspect(centres, contexts), self.warm_up_epochs, "Asp2Vec warm-up")
+        if self.warm_up_epochs:  # a node that no meta-path reaches must not keep its random start
+            centres[~contexts.any(axis=1)] = 0
+        self.centres_ = (centres + contexts) / 2
+        self.aspects_ = fitting.rng.random((len(centres), self.n_aspects, self.width), np.float32)
+        self.aspects_ *= 2 * _JITTER
+        self.aspects_ += 1 - _JITTER
+        self.aspects_ *= self.centres_[:, None]
+        self.usage_ = np.zeros(self.aspects_.shape[:2], np.float32)
+
+    def train(self, fitting: Fitting, graph: Source, links: Any, walked: sp.csr_array) -> None:
+        self.history_ = self._aspect_trainer(fitting, graph.context, walked).train(
+            Tables(self.centres_, self.aspects_, self.usage_),
+            fitting.schedule.max_epochs,
+            "Asp2Vec",
+        )
+
+    def apply(self, graph: Source) -> torch.Tensor:
+        return torch.tensor(self.centres_ + self.aspects_.mean(axis=1))
+
+    def _aspect_trainer(
+        self, fitting: Fitting, context: Context, links: sp.csr_array
+    ) -> SkipGramTrainer:
+        cycles = None
+        names, types = [""], np.zeros(context.n_nodes, np.int32)
+        if self.metapaths or self.aspect_types is not None:
+            names, types = number_types(context)
+        selects = np.ones(len(names), bool)
+        if self.aspect_types is not None:
+            selects = np.isin(np.arange(len(names)), type_numbers(self.aspect_types, names))
+        walker = make_walker(links, types=types if self.metapaths else None)
+        if self.metapaths:
+            cycles = [self._cycle(path, names, walker) for path in self.metapaths]
+        selector, temperature = SELECTORS.index(self.selector), float(self.temperature)
+        objective = Objective(
+            int(self.window),
+            int(self.n_negatives),
+            selector,
+            temperature,
+            types.astype(np.int32),
+            selects,
+        )
+        trainer = self.trainer(fitting, walker, objective, cycles)
+        trainer.separation_weight = float(self.separation_weight)
+        trainer.separation_threshold = float(self.separation_threshold)
+        return trainer
+
+    def _cycle(self, path: Any, names: list[str], walker: Walker) -> np.ndarray:
+        """Return the types that a meta-path repeats, after checking that edges join them."""
+        steps, n_edges = parse_metapath(path, names), walker.degrees_by_type()
+        for here, there in pairwise(steps):
+            if not n_edges[walker.types == here, there].any():
+                raise ValueError(
+                    f"The meta-path {path!r} in metapaths needs edges from {names[here]!r} to "
+                    f"{names[there]!r}, and the graph has none."
+                )
+        return steps[:-1]
+
+
+class Asp2Vec(BaseEmbedding):
     """Skip-gram in which each node has several aspects, and each window selects among them.
 
     It reads the edges alone, and is made for link prediction.
@@ -81,6 +160,8 @@ class Asp2Vec(WalkEmbedding):
     ----------
     embedding_ : ndarray of shape (n_nodes, n_components)
         A row for each node of the fitted graph, in the order of ``node_ids_``.
+    steps_ : dict
+        The fitted steps by name, each with its ``settings`` and ``arrays``.
     center_vectors_ : ndarray of shape (n_nodes, width)
         The width is ``n_components``, less one for any popularity column.
     aspect_vectors_ : ndarray of shape (n_nodes, n_aspects, width)
@@ -105,7 +186,6 @@ class Asp2Vec(WalkEmbedding):
     """
 
     _rules: ClassVar[Mapping[str, Rule]] = {
-        **WalkEmbedding._rules,
         "n_aspects": integer(1, 1000),
         "selector": one_of(*SELECTORS),
         "temperature": POSITIVE,
@@ -115,6 +195,7 @@ class Asp2Vec(WalkEmbedding):
         "metapaths": NONE | list_of(METAPATH),
         "aspect_types": NONE | list_of(TEXT),
     }
+    _looks_up = True
 
     def __init__(
         self,
@@ -172,17 +253,17 @@ class Asp2Vec(WalkEmbedding):
     @property
     def center_vectors_(self) -> np.ndarray:
         """Each node's centre vector, the paper's P."""
-        return node_table(self.state_, "centres")
+        return self.steps_["codes"].arrays["centres_"]
 
     @property
     def aspect_vectors_(self) -> np.ndarray:
         """Each node's aspect vectors, the paper's Q."""
-        return node_table(self.state_, "aspects")
+        return self.steps_["codes"].arrays["aspects_"]
 
     @property
     def aspect_weights_(self) -> np.ndarray:
         """Each node's mix of aspects: how its windows selected them, summing to 1."""
-        usage = node_table(self.state_, "usage") + np.float32(1e-6)
+        usage = self.steps_["codes"].arrays["usage_"] + np.float32(1e-6)
         return usage / usage.sum(axis=1, keepdims=True)
 
     @property
@@ -196,64 +277,5 @@ class Asp2Vec(WalkEmbedding):
         aspects = context.n_nodes * self.n_components * (self.n_aspects + 1.0)
         return super()._sizes(context) | {"n_aspects or n_components": aspects}
 
-    def _vectors(self, run: Run) -> np.ndarray:
-        state = run.state
-        trainer = None if run.mode == "transform" else self._aspect_trainer(run)
-        centres = state.array("centres", lambda: self._warm_up(run, trainer), by_node=True)
-        aspects = state.array("aspects", lambda: self._spread(run, centres), by_node=True)
-        usage = state.array("usage", lambda: np.zeros(aspects.shape[:2], np.float32), by_node=True)
-        if trainer is not None:
-            run.history = trainer.train(Tables(centres, aspects, usage), self.max_epochs, "Asp2Vec")
-        return centres + aspects.mean(axis=1)
-
-    def _warm_up(self, run: Run, trainer: Any) -> np.ndarray:
-        """Return the mean of DeepWalk's centre and context vectors."""
-        centres = self._first_centres(run)
-        contexts = np.zeros_like(centres)
-        trainer.train(single_aspect(centres, contexts), self.warm_up_epochs, "Asp2Vec warm-up")
-        if self.warm_up_epochs:  # a node that no meta-path reaches must not keep its random start
-            centres[~contexts.any(axis=1)] = 0
-        return (centres + contexts) / 2
-
-    def _spread(self, run: Run, centres: np.ndarray) -> np.ndarray:
-        aspects = run.state.rng.random((len(centres), self.n_aspects, self._width), np.float32)
-        aspects *= 2 * _JITTER
-        aspects += 1 - _JITTER
-        aspects *= centres[:, None]
-        return aspects
-
-    def _aspect_trainer(self, run: Run) -> SkipGramTrainer:
-        links, cycles = self._walkable(run), None
-        names, types = [""], np.zeros(run.context.n_nodes, np.int32)
-        if self.metapaths or self.aspect_types is not None:
-            names, types = number_types(run.context)
-        selects = np.ones(len(names), bool)
-        if self.aspect_types is not None:
-            selects = np.isin(np.arange(len(names)), type_numbers(self.aspect_types, names))
-        walker = make_walker(links, types=types if self.metapaths else None)
-        if self.metapaths:
-            cycles = [self._cycle(path, names, walker) for path in self.metapaths]
-        selector, temperature = SELECTORS.index(self.selector), float(self.temperature)
-        objective = Objective(
-            int(self.window),
-            int(self.n_negatives),
-            selector,
-            temperature,
-            types.astype(np.int32),
-            selects,
-        )
-        trainer = self._trainer(run, walker, objective, cycles)
-        trainer.separation_weight = float(self.separation_weight)
-        trainer.separation_threshold = float(self.separation_threshold)
-        return trainer
-
-    def _cycle(self, path: Any, names: list[str], walker: Walker) -> np.ndarray:
-        """Return the types that a meta-path repeats, after checking that edges join them."""
-        steps, n_edges = parse_metapath(path, names), walker.degrees_by_type()
-        for here, there in pairwise(steps):
-            if not n_edges[walker.types == here, there].any():
-                raise ValueError(
-                    f"The meta-path {path!r} in metapaths needs edges from {names[here]!r} to "
-                    f"{names[there]!r}, and the graph has none."
-                )
-        return steps[:-1]
+    def _recipe(self, recipe: Recipe) -> None:
+        walk_recipe(recipe, self, Asp2VecCodes)

@@ -1,19 +1,33 @@
 """DANE: Deep Attributed Network Embedding."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
+import scipy.sparse as sp
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize, softplus
 
 from skembed._parameters import WEIGHT, Rule, one_of
-from skembed.base._run import Run
-from skembed.base._two_views import TwoViewEmbedding
-from skembed.linalg._dense import TINY
-from skembed.nn._layers import Autoencoder, squared_error
-from skembed.nn._trainer import Model
+from skembed.base import LINKS, BaseEmbedding, Recipe
+from skembed.graph import Context
+from skembed.linalg import TINY, Sampler
+from skembed.methods._finishing import finish
+from skembed.methods._inputs import two_views
+from skembed.methods._sizes import network_sizes
+from skembed.methods._two_views import TwoViewCodes, attribute_half, structure_half
+from skembed.nn import (
+    Autoencoder,
+    Model,
+    Perceptron,
+    mirrored_layers,
+    require_depth,
+    squared_error,
+    train,
+)
+from skembed.steps import Fitting, fitted
 
 # Codes meet in dot products at this length, so that proximity cannot grow them without bound.
 _CODE_LENGTH = 1.5
@@ -24,16 +38,18 @@ class DANEModel(Model):
 
     def __init__(
         self,
-        coders: nn.ModuleList,
+        coders: Sequence[Autoencoder],
         inputs: Sequence[Tensor],
-        negatives: str,
-        weights: dict[str, float],
-        run: Run,
+        links: sp.csr_array,
+        step: "DANECodes",
+        sampler: Sampler,
     ) -> None:
         super().__init__()
-        self.coders, self.inputs, self.negatives, self.weights = coders, inputs, negatives, weights
-        self.links, self.state, self.relevance = run.links, run.state, run.relevance
-        self.n_nodes = run.context.n_nodes
+        self.coders, self.inputs, self.links = nn.ModuleList(coders), inputs, links
+        self.negatives, self.relevance, self.sampler = step.negatives, step.relevance, sampler
+        self.n_nodes = links.shape[0]
+        terms = ("high_order", "attribute", "first_order", "agreement")
+        self.weights = {term: step.settings[f"{term}_weight"] for term in terms}
 
     def forward(self, nodes: np.ndarray) -> dict[str, Tensor]:
         nodes = self.with_neighbours(nodes)
@@ -42,7 +58,7 @@ class DANEModel(Model):
             coder(x) for coder, x in zip(self.coders, rows, strict=True)
         )
         u, v = _CODE_LENGTH * normalize(u), _CODE_LENGTH * normalize(v)
-        edges = self.state.on_device(self.links[nodes][:, nodes].toarray())
+        edges = self.sampler.on_device(self.links[nodes][:, nodes].toarray())
         non_edges = (edges == 0).fill_diagonal_(False)
         by_view = first_order(torch.stack([u, v]), edges, non_edges)
         return {
@@ -58,7 +74,7 @@ class DANEModel(Model):
             return nodes
         seeds = nodes[: (len(nodes) + 1) // 2]
         starts, ends = self.links.indptr[seeds], self.links.indptr[seeds + 1]
-        entries = self.state.rng.integers(starts[ends > starts], ends[ends > starts])
+        entries = self.sampler.rng.integers(starts[ends > starts], ends[ends > starts])
         return np.union1d(seeds, self.links.indices[entries])
 
     def agreement(self, scores: Tensor, non_edges: Tensor) -> Tensor:
@@ -74,8 +90,8 @@ class DANEModel(Model):
         """Return a column for each row: a non-edge, if the row has one."""
         preference = torch.zeros_like(scores) if self.negatives == "random" else -scores
         if self.negatives != "most_negative":  # Gumbel noise turns the maximum into a draw
-            noise = self.state.rng.standard_exponential(scores.shape, np.float32)
-            preference -= self.state.on_device(noise).clamp_min(TINY).log()
+            noise = self.sampler.rng.standard_exponential(scores.shape, np.float32)
+            preference -= self.sampler.on_device(noise).clamp_min(TINY).log()
         return preference.masked_fill_(~non_edges, -torch.inf).argmax(dim=1, keepdim=True)
 
 
@@ -88,7 +104,53 @@ def first_order(codes: Tensor, edges: Tensor, non_edges: Tensor) -> Tensor:
     return errors.sum(dim=(1, 2))
 
 
-class DANE(TwoViewEmbedding):
+class DANECodes(TwoViewCodes):
+    """An autoencoder for each view, trained on DANE's losses."""
+
+    negatives: str
+    high_order_weight: float
+    attribute_weight: float
+    first_order_weight: float
+    agreement_weight: float
+    relevance: float
+
+    structure_encoder_: list[np.ndarray] = fitted()
+    structure_decoder_: list[np.ndarray] = fitted()
+    attribute_encoder_: list[np.ndarray] = fitted()
+    attribute_decoder_: list[np.ndarray] = fitted()
+
+    def start(self, fitting: Fitting, structure: Tensor, attributes: Tensor, links: Any) -> None:
+        self._keep([mirrored_layers(w, fitting) for w in self.widths(structure, attributes)])
+
+    def train(
+        self, fitting: Fitting, structure: Tensor, attributes: Tensor, links: sp.csr_array
+    ) -> None:
+        coders = [Autoencoder(pair, self.activation, fitting.device) for pair in self._networks()]
+        model = partial(DANEModel, coders, [structure, attributes], links, self, fitting)
+        self.history_ = train(model, fitting, fitting.schedule)
+        self._keep([coder.arrays() for coder in coders])
+
+    def apply(self, structure: Tensor, attributes: Tensor) -> Tensor:
+        u = Perceptron(self.structure_encoder_, self.activation, structure.device)(structure)
+        v = Perceptron(self.attribute_encoder_, self.activation, structure.device)(attributes)
+        return self.join(u, v)
+
+    def check(self) -> None:
+        require_depth(len(self.structure_hidden_layers) + 1, *self._networks()[0])
+        require_depth(len(self.attribute_hidden_layers) + 1, *self._networks()[1])
+
+    def _networks(self) -> list[tuple[list[np.ndarray], list[np.ndarray]]]:
+        return [
+            (self.structure_encoder_, self.structure_decoder_),
+            (self.attribute_encoder_, self.attribute_decoder_),
+        ]
+
+    def _keep(self, networks: list[tuple[list[np.ndarray], list[np.ndarray]]]) -> None:
+        self.structure_encoder_, self.structure_decoder_ = networks[0]
+        self.attribute_encoder_, self.attribute_decoder_ = networks[1]
+
+
+class DANE(BaseEmbedding):
     """Deep Attributed Network Embedding.
 
     One autoencoder reads high-order proximity and another the attributes. Linked nodes
@@ -159,6 +221,8 @@ class DANE(TwoViewEmbedding):
     ----------
     embedding_ : ndarray of shape (n_nodes, n_components)
         A row for each node of the fitted graph, in the order of ``node_ids_``.
+    steps_ : dict
+        The fitted steps by name, each with its ``settings`` and ``arrays``.
     structure_embedding_, attribute_embedding_ : ndarray
         The two halves of ``embedding_``.
     history_ : list of dict
@@ -178,7 +242,6 @@ class DANE(TwoViewEmbedding):
     """
 
     _rules: ClassVar[Mapping[str, Rule]] = {
-        **TwoViewEmbedding._rules,
         "negatives": one_of("most_negative", "importance", "random", "all"),
         "high_order_weight": WEIGHT,
         "attribute_weight": WEIGHT,
@@ -249,23 +312,14 @@ class DANE(TwoViewEmbedding):
         self.callbacks = callbacks
         self.verbose = verbose
 
-    def _batch_floats(self, batch: int) -> float:
-        return super()._batch_floats(batch) + 20.0 * batch**2
+    structure_embedding_ = property(structure_half)
+    attribute_embedding_ = property(attribute_half)
 
-    def _embed(self, run: Run) -> Tensor:
-        return self._polish(run, self._smooth(run, self._codes(run)))
+    def _recipe(self, recipe: Recipe) -> None:
+        structure, attributes, relevance = two_views(recipe, self)
+        encode = DANECodes.of(self, relevance=relevance)
+        codes = recipe.add("codes", encode, structure, attributes, using=(LINKS,))
+        finish(recipe, self, codes, relevance)
 
-    def _codes(self, run: Run) -> Tensor:
-        inputs = [view.rows for view in self._views(run)]
-        coders = [
-            Autoencoder(widths, self.activation, run.state) for widths in self._widths(*inputs)
-        ]
-        network = nn.ModuleList(coders)
-        weights = {
-            "high_order": self.high_order_weight,
-            "attribute": self.attribute_weight,
-            "first_order": self.first_order_weight,
-            "agreement": self.agreement_weight,
-        }
-        self._train(run, network, lambda: DANEModel(network, inputs, self.negatives, weights, run))
-        return self._join(run, lambda rows: [coders[i].encode(inputs[i][rows]) for i in (0, 1)])
+    def _sizes(self, context: Context) -> dict[str, float]:
+        return network_sizes(self, context, per_node=20.0 * min(self.batch_size, context.n_nodes))

@@ -1,30 +1,18 @@
 """DiffusionEmbedding: reduced attributes smoothed over the graph, without training."""
 
-from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any
 
-import numpy as np
 import pandas as pd
-import scipy.sparse as sp
-import torch
-from torch import Tensor
 
-from skembed._parameters import WEIGHT, Rule
-from skembed.base._attributed import AttributedEmbedding
-from skembed.base._multiplex import MultiplexMixin
-from skembed.base._run import Run
-from skembed.linalg._dense import by_chunks
-from skembed.linalg._finishing import principal_axes
-from skembed.linalg._propagation import diffusion_step
+from skembed import steps
+from skembed.base import BaseEmbedding, Recipe
+from skembed.graph import Context
+from skembed.methods._finishing import finish
+from skembed.methods._inputs import single_view, structure, structure_rank, weighed_layers
+from skembed.methods._sizes import attribute_sizes
 
 
-def mixed_step(layers: list[sp.csr_array], weights: np.ndarray) -> sp.csr_array:
-    """Return the weighted mean of the layers' diffusion steps."""
-    steps = (diffusion_step(layer) * w for layer, w in zip(layers, weights.tolist(), strict=True))
-    return sum(steps, next(steps))
-
-
-class DiffusionEmbedding(MultiplexMixin, AttributedEmbedding):
+class DiffusionEmbedding(BaseEmbedding):
     """Reduced attributes, smoothed over the graph. It needs no training.
 
     The estimator to try first. Without attributes it embeds the structure alone, and
@@ -64,6 +52,8 @@ class DiffusionEmbedding(MultiplexMixin, AttributedEmbedding):
     ----------
     embedding_ : ndarray of shape (n_nodes, n_components)
         A row for each node of the fitted graph, in the order of ``node_ids_``.
+    steps_ : dict
+        The fitted steps by name, each with its ``settings`` and ``arrays``.
     layer_weights_ : Series
         Each layer's share in the smoothing, by name.
 
@@ -75,11 +65,6 @@ class DiffusionEmbedding(MultiplexMixin, AttributedEmbedding):
     >>> DiffusionEmbedding(n_components=16).fit_transform(graph).shape
     (200, 16)
     """
-
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        **AttributedEmbedding._rules,
-        "structure_weight": WEIGHT,
-    }
 
     def __init__(
         self,
@@ -115,21 +100,17 @@ class DiffusionEmbedding(MultiplexMixin, AttributedEmbedding):
     @property
     def layer_weights_(self) -> pd.Series:
         """Each layer's share in the smoothing."""
-        return pd.Series(self.state_["layer_weights"], self._layer_index, name="weight")
+        weights = self.steps_["layer_weights"].arrays["weights_"]
+        return pd.Series(weights, self.schema_.layer_index, name="weight")
 
-    def _embed(self, run: Run) -> Tensor:
-        rows = self._single_view(run)
-        layers = self._layer_links(run)
-        step = mixed_step(layers, self._layer_weights(run, rows, layers))
+    def _recipe(self, recipe: Recipe) -> None:
+        rows, relevance = single_view(recipe, self)
+        layers, weights = weighed_layers(recipe, rows)
+        step = recipe.add("step", steps.MixedDiffusion(weights=weights), layers)
         if self.structure_weight:
-            structure = self._structure(run, order=4).rows
-            rows = torch.hstack([rows, structure.mul_(self.structure_weight)])
-        rows = self._smooth(run, rows, step)
-        if rows.shape[1] > self.n_components:
-            rows = self._reduce(run, rows)
-        return self._polish(run, rows)
+            place = structure(recipe, "structure", structure_rank(self), order=4)
+            rows = recipe.add("both", steps.Join(weights=(1, self.structure_weight)), rows, place)
+        finish(recipe, self, rows, relevance, step)
 
-    def _reduce(self, run: Run, rows: Tensor) -> Tensor:
-        state = run.state
-        axes = state.tensor("axes", lambda: principal_axes(rows, state)[1][:, : self.n_components])
-        return by_chunks(len(rows), lambda chunk: rows[chunk] @ axes)
+    def _sizes(self, context: Context) -> dict[str, float]:
+        return attribute_sizes(self, context)

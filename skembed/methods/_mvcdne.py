@@ -1,6 +1,7 @@
 """MVC-DNE: multi-view correlation learning for deep network embedding."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,53 +11,48 @@ from sklearn.preprocessing import normalize
 from torch import Tensor, nn
 
 from skembed._parameters import POSITIVE, Rule, one_of, real
-from skembed.base._run import Run
-from skembed.base._two_views import TwoViewEmbedding
-from skembed.linalg._sketches import Sketch
-from skembed.linalg._state import State
-from skembed.nn._layers import Dense, Perceptron, dropout, mirrored_weights
-from skembed.nn._reconstruction import SparseTarget
-from skembed.nn._trainer import Model
+from skembed.base import LINKS, BaseEmbedding, Recipe
+from skembed.graph import Context
+from skembed.linalg import Sampler
+from skembed.methods._finishing import finish
+from skembed.methods._inputs import two_views
+from skembed.methods._sizes import network_sizes
+from skembed.methods._two_views import VIEWS, TwoViewCodes, attribute_half, structure_half
+from skembed.nn import (
+    Dense,
+    Model,
+    Perceptron,
+    SparseTarget,
+    dropout,
+    mirrored_layers,
+    require_depth,
+    train,
+)
+from skembed.steps import Fitting, ScaledRows, fitted
 
-VIEWS = ("structure", "attribute")
 # EB starts with the other view as a hint, which its gates can then turn up.
 _CROSS_START = 0.3
 
 
 class Encoders(nn.Module):
-    """DB's encoders: each view has its own."""
+    """Each view's own encoder. In EB, a gate lets the other view make up for what dropout took."""
 
-    def __init__(self, widths: list[list[int]], activation: str, state: State) -> None:
+    def __init__(self, step: "MVCDNECodes", device: torch.device) -> None:
         super().__init__()
-        self.own = nn.ModuleList(
-            Perceptron(mirrored_weights(w, state)[0], activation) for w in widths
-        )
+        own = step.structure_encoder_, step.attribute_encoder_
+        cross = (step.structure_cross_, step.attribute_cross_) if step.gates_ else ()
+        self.own: Any = nn.ModuleList(Perceptron(p, step.activation, device) for p in own)
+        self.cross: Any = nn.ModuleList(Perceptron(p, step.activation, device) for p in cross)
+        self.gates: Any = nn.ModuleList(Dense(gate, device) for gate in step.gates_)
+        self.rate = step.dropout
 
-    def forward(self, views: Sequence[Tensor]) -> list[Tensor]:
-        return [encode(rows) for encode, rows in zip(self.own, views, strict=True)]
-
-
-class GatedEncoders(Encoders):
-    """EB's encoders: a gate lets the other view make up for what dropout removed."""
-
-    def __init__(self, widths: list[list[int]], activation: str, rate: float, state: State) -> None:
-        super().__init__(widths, activation, state)
-        self.rate, self.state, width = rate, state, widths[0][-1]
-        starts = [mirrored_weights(w, state)[0] for w in reversed(widths)]
-        for weights in starts:
-            weights[-1] *= _CROSS_START
-        self.cross = nn.ModuleList(Perceptron(weights, activation) for weights in starts)
-        self.gates = nn.ModuleList(
-            Dense(torch.zeros(2 * width, width, dtype=torch.float32, device=state.device))
-            for _ in VIEWS
-        )
-
-    def forward(self, views: Sequence[Tensor]) -> list[Tensor]:
-        codes = []
-        for view, own in enumerate(super().forward(views)):
-            own = dropout(own, self.rate * self.training, self.state)
+    def forward(self, views: Sequence[Tensor], sampler: Sampler | None = None) -> list[Tensor]:
+        """Return each view's code. Dropout acts only with a ``sampler``."""
+        codes = [encode(rows) for encode, rows in zip(self.own, views, strict=True)]
+        for view, gate in enumerate(self.gates):
+            own = dropout(codes[view], self.rate, sampler) if sampler else codes[view]
             cross = self.cross[view](views[1 - view])
-            codes.append(own + self.gates[view](torch.hstack([cross, own])).sigmoid() * cross)
+            codes[view] = own + gate(torch.hstack([cross, own])).sigmoid() * cross
         return codes
 
 
@@ -77,7 +73,8 @@ class MVCDNEModel(Model):
         self.n_nodes = len(inputs[0])
 
     def forward(self, nodes: np.ndarray) -> dict[str, Tensor]:
-        codes = self.encoders([rows[nodes] for rows in self.inputs])
+        sampler = self.targets[0].sampler if self.training else None
+        codes = self.encoders([rows[nodes] for rows in self.inputs], sampler)
         terms: dict[str, Tensor] = {}
         for view, name in enumerate(VIEWS):
             sources = {f"{name}_self": codes[view], f"{name}_cross": codes[1 - view]}
@@ -89,7 +86,85 @@ class MVCDNEModel(Model):
         return terms
 
 
-class MVCDNE(TwoViewEmbedding):
+class MVCDNECodes(TwoViewCodes):
+    """MVC-DNE's encoders. Training also reads each view's wide rows and the basis of its sketch."""
+
+    variant: str
+    cross_view_weight: float
+    dropout: float
+    structure_nonzero_weight: float
+    attribute_nonzero_weight: float
+
+    structure_encoder_: list[np.ndarray] = fitted()
+    attribute_encoder_: list[np.ndarray] = fitted()
+    # These three are empty in DB.
+    structure_cross_: list[np.ndarray] = fitted()
+    attribute_cross_: list[np.ndarray] = fitted()
+    gates_: list[np.ndarray] = fitted()
+
+    def start(self, fitting: Fitting, structure: Tensor, attributes: Tensor, *wide: Any) -> None:
+        widths = self.widths(structure, attributes)
+        own = [mirrored_layers(w, fitting)[0] for w in widths]
+        self.structure_encoder_, self.attribute_encoder_ = own
+        self.structure_cross_, self.attribute_cross_, self.gates_ = [], [], []
+        if self.variant == "encoder":
+            cross = [mirrored_layers(w, fitting)[0] for w in reversed(widths)]
+            for layers in cross:
+                layers[-1] *= _CROSS_START
+            self.structure_cross_, self.attribute_cross_ = cross
+            width = widths[0][-1]
+            self.gates_ = [np.zeros((2 * width + 1, width), np.float32) for _ in VIEWS]
+
+    def train(self, fitting: Fitting, structure: Tensor, attributes: Tensor, *wide: Any) -> None:
+        encoders = Encoders(self, fitting.device)
+        model = partial(self._model, fitting, encoders, [structure, attributes], wide)
+        self.history_ = train(model, fitting, fitting.schedule)
+        self.structure_encoder_, self.attribute_encoder_ = (p.arrays() for p in encoders.own)
+        if self.gates_:
+            self.structure_cross_, self.attribute_cross_ = (p.arrays() for p in encoders.cross)
+            self.gates_ = [gate.array() for gate in encoders.gates]
+
+    def apply(self, structure: Tensor, attributes: Tensor) -> Tensor:
+        return self.join(*Encoders(self, structure.device)([structure, attributes]))
+
+    def check(self) -> None:
+        is_gated = self.variant == "encoder"
+        depths = len(self.structure_hidden_layers) + 1, len(self.attribute_hidden_layers) + 1
+        require_depth(depths[0], self.structure_encoder_)
+        require_depth(depths[1], self.attribute_encoder_)
+        require_depth(depths[1] * is_gated, self.structure_cross_)
+        require_depth(depths[0] * is_gated, self.attribute_cross_)
+        require_depth(2 * is_gated, self.gates_)
+
+    def _model(
+        self, fitting: Fitting, encoders: Encoders, inputs: list[Tensor], wide: Sequence[Any]
+    ) -> MVCDNEModel:
+        stresses = self.structure_nonzero_weight, self.attribute_nonzero_weight
+        shares = {"self": 1.0}
+        if self.variant == "decoder":
+            shares = {"self": 1 - self.cross_view_weight, "cross": self.cross_view_weight}
+        weights, decoders = {}, {}
+        for name, widths, stress in zip(VIEWS, self.widths(*inputs), stresses, strict=True):
+            for source, share in shares.items():
+                weights[f"{name}_{source}"] = share / stress**2  # puts both views on one scale
+                *hidden, last = mirrored_layers(widths, fitting)[1]
+                decoder = Perceptron([*hidden, last * 0], self.activation, fitting.device)
+                decoders[f"{name}_{source}"] = decoder
+        targets = [
+            SparseTarget(partial(_wide_rows, table), fitting.on_device(basis), stress, fitting)
+            for table, basis, stress in zip(wide[0::2], wide[1::2], stresses, strict=True)
+        ]
+        return MVCDNEModel(encoders, decoders, inputs, targets, weights)
+
+
+def _wide_rows(table: ScaledRows | sp.csr_array, nodes: np.ndarray) -> sp.csr_array:
+    """Return the rows that must be rebuilt: scaled attributes, or links at unit length."""
+    if isinstance(table, ScaledRows):
+        return table[nodes].matrix(keep_missing=True)
+    return normalize(table[nodes])
+
+
+class MVCDNE(BaseEmbedding):
     """Multi-view deep network embedding, for graphs with missing links and attributes.
 
     A node's links and its attributes are two views, and each helps to rebuild the other.
@@ -159,6 +234,8 @@ class MVCDNE(TwoViewEmbedding):
     ----------
     embedding_ : ndarray of shape (n_nodes, n_components)
         A row for each node of the fitted graph, in the order of ``node_ids_``.
+    steps_ : dict
+        The fitted steps by name, each with its ``settings`` and ``arrays``.
     structure_embedding_, attribute_embedding_ : ndarray
         The two halves of ``embedding_``.
     history_ : list of dict
@@ -178,7 +255,6 @@ class MVCDNE(TwoViewEmbedding):
     """
 
     _rules: ClassVar[Mapping[str, Rule]] = {
-        **TwoViewEmbedding._rules,
         "variant": one_of("decoder", "encoder"),
         "cross_view_weight": real(0, 1),
         "dropout": real(0, 0.99),
@@ -249,45 +325,18 @@ class MVCDNE(TwoViewEmbedding):
         self.callbacks = callbacks
         self.verbose = verbose
 
-    def _embed(self, run: Run) -> Tensor:
-        return self._polish(run, self._smooth(run, self._codes(run)))
+    structure_embedding_ = property(structure_half)
+    attribute_embedding_ = property(attribute_half)
 
-    def _codes(self, run: Run) -> Tensor:
-        views = self._views(run)
-        widths = self._widths(views[0].rows, views[1].rows)
-        if self.variant == "decoder":
-            encoders = Encoders(widths, self.activation, run.state)
-        else:
-            encoders = GatedEncoders(widths, self.activation, self.dropout, run.state)
-        self._train(run, encoders, lambda: self._model(run, encoders, views))
-        return self._join(run, lambda rows: encoders([view.rows[rows] for view in views]))
+    def _recipe(self, recipe: Recipe) -> None:
+        structure, attributes, relevance = two_views(recipe, self)
+        wide: tuple[str, ...] = (LINKS, "structure_directions.basis_")
+        has_columns = "sketch" in recipe.steps
+        wide += (
+            ("scaled", "sketch.basis_") if has_columns else (LINKS, "attributes_directions.basis_")
+        )
+        codes = recipe.add("codes", MVCDNECodes.of(self), structure, attributes, using=wide)
+        finish(recipe, self, codes, relevance)
 
-    def _model(self, run: Run, encoders: Encoders, views: Sequence[Sketch]) -> MVCDNEModel:
-        inputs = [view.rows for view in views]
-        stresses = self.structure_nonzero_weight, self.attribute_nonzero_weight
-        shares = {"self": 1.0}
-        if self.variant == "decoder":
-            shares = {"self": 1 - self.cross_view_weight, "cross": self.cross_view_weight}
-        weights, decoders = {}, {}
-        for name, widths, stress in zip(VIEWS, self._widths(*inputs), stresses, strict=True):
-            for source, share in shares.items():
-                weights[f"{name}_{source}"] = share / stress**2  # puts both views on one scale
-                *hidden, last = mirrored_weights(widths, run.state)[1]
-                decoders[f"{name}_{source}"] = Perceptron([*hidden, last * 0], self.activation)
-        targets = [
-            SparseTarget(rows, view.basis, stress, run.state)
-            for rows, view, stress in zip(self._target_rows(run), views, stresses, strict=True)
-        ]
-        return MVCDNEModel(encoders, decoders, inputs, targets, weights)
-
-    def _target_rows(self, run: Run) -> list[Callable[[np.ndarray], sp.csr_array]]:
-        """Return, for each view, a function from nodes to the rows that must be rebuilt."""
-        scaler, attributes = self._scaler(run), run.context.attributes
-
-        def link_rows(nodes: np.ndarray) -> sp.csr_array:
-            return normalize(run.links[nodes])
-
-        def attribute_rows(nodes: np.ndarray) -> sp.csr_array:
-            return scaler(attributes[nodes], keep_missing=True)
-
-        return [link_rows, attribute_rows if len(scaler.columns) else link_rows]
+    def _sizes(self, context: Context) -> dict[str, float]:
+        return network_sizes(self, context)

@@ -4,16 +4,43 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
+import scipy.sparse as sp
+import torch
 
 from skembed._parameters import POSITIVE, Rule
-from skembed.base._run import Run
-from skembed.base._walking import WalkEmbedding, single_aspect
+from skembed.base import BaseEmbedding, Recipe
 from skembed.graph import Context
-from skembed.walks._skipgram import UNIFORM, Objective
-from skembed.walks._walker import make_walker
+from skembed.methods._walking import WalkCodes, single_aspect, walk_recipe
+from skembed.steps import Fitting, Source, fitted
+from skembed.walks import UNIFORM, Objective, make_walker
 
 
-class Node2Vec(WalkEmbedding):
+class Node2VecCodes(WalkCodes):
+    """The sum of each node's centre and context vectors."""
+
+    p: float
+    q: float
+
+    contexts_: np.ndarray = fitted(by_node=True)
+
+    def start(self, fitting: Fitting, graph: Source, links: sp.csr_array, walked: Any) -> None:
+        self.centres_ = self.first_centres(fitting, links)
+        self.contexts_ = np.zeros_like(self.centres_)
+
+    def train(self, fitting: Fitting, graph: Source, links: Any, walked: sp.csr_array) -> None:
+        walker = make_walker(walked, p=self.p, q=self.q)
+        objective = Objective(
+            int(self.window), int(self.n_negatives), UNIFORM, 1.0, walker.types, np.zeros(1, bool)
+        )
+        self.history_ = self.trainer(fitting, walker, objective).train(
+            single_aspect(self.centres_, self.contexts_), fitting.schedule.max_epochs, "Node2Vec"
+        )
+
+    def apply(self, graph: Source) -> torch.Tensor:
+        return torch.tensor(self.centres_ + self.contexts_)
+
+
+class Node2Vec(BaseEmbedding):
     """Skip-gram over biased random walks. With ``p = q = 1`` it is DeepWalk.
 
     It reads the edges alone.
@@ -63,6 +90,8 @@ class Node2Vec(WalkEmbedding):
     ----------
     embedding_ : ndarray of shape (n_nodes, n_components)
         A row for each node of the fitted graph, in the order of ``node_ids_``.
+    steps_ : dict
+        The fitted steps by name, each with its ``settings`` and ``arrays``.
     history_ : list of dict
         Each epoch's loss terms. ``loss_curve_`` has the totals, and ``n_iter_`` their number.
 
@@ -79,7 +108,8 @@ class Node2Vec(WalkEmbedding):
     (200, 16)
     """
 
-    _rules: ClassVar[Mapping[str, Rule]] = {**WalkEmbedding._rules, "p": POSITIVE, "q": POSITIVE}
+    _rules: ClassVar[Mapping[str, Rule]] = {"p": POSITIVE, "q": POSITIVE}
+    _looks_up = True
 
     def __init__(
         self,
@@ -125,21 +155,5 @@ class Node2Vec(WalkEmbedding):
     def _sizes(self, context: Context) -> dict[str, float]:
         return {"n_components": 4.0 * context.n_nodes * self.n_components}
 
-    def _vectors(self, run: Run) -> np.ndarray:
-        centres = run.state.array("centres", lambda: self._first_centres(run), by_node=True)
-        contexts = run.state.array("contexts", lambda: np.zeros_like(centres), by_node=True)
-        if run.mode != "transform":
-            walker = make_walker(self._walkable(run), p=self.p, q=self.q)
-            objective = Objective(
-                int(self.window),
-                int(self.n_negatives),
-                UNIFORM,
-                1.0,
-                walker.types,
-                np.zeros(1, bool),
-            )
-            trainer = self._trainer(run, walker, objective)
-            run.history = trainer.train(
-                single_aspect(centres, contexts), self.max_epochs, "Node2Vec"
-            )
-        return centres + contexts
+    def _recipe(self, recipe: Recipe) -> None:
+        walk_recipe(recipe, self, Node2VecCodes)

@@ -1,6 +1,7 @@
 """SANRL: an autoencoder of aggregated attributes, trained jointly with skip-gram."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,16 +10,26 @@ import torch
 from torch import Tensor
 from torch.nn.functional import softplus
 
-from skembed._parameters import AUTO, BOOLEAN, WEIGHT, Rule, integer
-from skembed.base._neural import ACTIVATION, HIDDEN_LAYERS, NeuralEmbedding
-from skembed.base._run import Run
-from skembed.linalg._dense import by_chunks
-from skembed.linalg._propagation import SparseOperator, row_normalised, with_self_loops
-from skembed.linalg._sketches import standardise_
-from skembed.linalg._state import State
-from skembed.nn._layers import Autoencoder, NodeTable, squared_error
-from skembed.nn._trainer import Model
-from skembed.walks._walker import PADDING, make_noise, make_walker, noise_nodes, random_walks
+from skembed import steps
+from skembed._parameters import BOOLEAN, WEIGHT, Rule
+from skembed.base import LINKS, BaseEmbedding, Recipe
+from skembed.graph import Context
+from skembed.linalg import Sampler, by_chunks, row_normalised, with_self_loops
+from skembed.methods._finishing import finish
+from skembed.methods._inputs import single_view
+from skembed.methods._sizes import network_sizes
+from skembed.nn import (
+    Autoencoder,
+    Model,
+    NodeTable,
+    Perceptron,
+    mirrored_layers,
+    require_depth,
+    squared_error,
+    train,
+)
+from skembed.steps import Fitting, Step, Training, fitted
+from skembed.walks import PADDING, make_noise, make_walker, noise_nodes, random_walks
 
 _SHARED_NEGATIVES = 64
 _CONTEXT_RATE = 0.1
@@ -32,22 +43,24 @@ class SANRLModel(Model):
         coder: Autoencoder,
         inputs: Tensor,
         links: sp.csr_array,
-        *,
-        window: int,
-        n_negatives: int,
-        weights: dict[str, float],
-        state: State,
+        step: "SANRLCodes",
+        sampler: Sampler,
     ) -> None:
         super().__init__()
-        self.coder, self.inputs, self.state, self.n_nodes = coder, inputs, state, len(inputs)
-        self.window, self.n_negatives, self.weights = window, n_negatives, weights
+        self.coder, self.inputs, self.sampler, self.n_nodes = coder, inputs, sampler, len(inputs)
+        self.window, self.n_negatives = step.window, step.n_negatives
+        self.weights = {
+            "reconstruction": step.reconstruction_weight,
+            "skip_gram": step.skip_gram_weight,
+            "penalty": step.weight_decay,
+        }
         self.walker = make_walker(links)
         self.noise = make_noise(self.walker)
         # Starting from the codes, a context vector is of use before its first update.
-        self.contexts = NodeTable(encode_all(coder, inputs))
+        self.contexts = NodeTable(by_chunks(len(inputs), lambda rows: coder.encode(inputs[rows])))
 
     def forward(self, nodes: np.ndarray) -> dict[str, Tensor]:
-        rows, rng = self.inputs[nodes], self.state.rng
+        rows, rng = self.inputs[nodes], self.sampler.rng
         codes, rebuilt = self.coder(rows)
         contexts = random_walks(self.walker, nodes, self.window + 1, rng)[:, 1:]
         negatives = noise_nodes(self.noise, np.zeros(_SHARED_NEGATIVES), rng)
@@ -63,20 +76,63 @@ class SANRLModel(Model):
         # The rate undoes the mean and the term's weight, leaving plain SGD on each node's loss.
         rate = _CONTEXT_RATE * len(codes) / (self.weights["skip_gram"] or 1)
         near, far = (
-            self.contexts.rows(self.state.on_device(nodes).clamp_min(0).long(), rate)
+            self.contexts.rows(self.sampler.on_device(nodes).clamp_min(0).long(), rate)
             for nodes in (contexts, negatives)
         )
-        is_pair = self.state.on_device(contexts != PADDING)
+        is_pair = self.sampler.on_device(contexts != PADDING)
         attraction = softplus(-(near * codes[:, None]).sum(dim=2))
         repulsion = self.n_negatives * softplus(codes @ far.T).mean(dim=1, keepdim=True)
         return ((attraction + repulsion) * is_pair).sum() / is_pair.sum().clamp_min(1)
 
 
-def encode_all(coder: Autoencoder, inputs: Tensor) -> Tensor:
-    return by_chunks(len(inputs), lambda rows: coder.encode(inputs[rows]))
+class MeanMatrix(Step):
+    """``D^-1 (A + w I)``, which averages a node with its neighbours."""
+
+    self_weight: Any
+    relevance: float
+
+    def apply(self, links: sp.csr_array) -> sp.csr_array:
+        loops = self.self_weight
+        if loops == "auto":
+            loops = (1 + 2 * np.diff(links.indptr)) / self.relevance
+        return row_normalised(with_self_loops(links, loops))
 
 
-class SANRL(NeuralEmbedding):
+class SANRLCodes(Training):
+    """An autoencoder, trained on SANRL's losses."""
+
+    n_components: int
+    hidden_layers: Sequence[int]
+    activation: str
+    window: int
+    n_negatives: int
+    reconstruction_weight: float
+    skip_gram_weight: float
+    weight_decay: float
+
+    encoder_: list[np.ndarray] = fitted()
+    decoder_: list[np.ndarray] = fitted()
+
+    splits_by = "rows"
+
+    def start(self, fitting: Fitting, rows: Tensor, links: sp.csr_array) -> None:
+        widths = [rows.shape[1], *self.hidden_layers, self.n_components]
+        self.encoder_, self.decoder_ = mirrored_layers(widths, fitting)
+
+    def train(self, fitting: Fitting, rows: Tensor, links: sp.csr_array) -> None:
+        coder = Autoencoder([self.encoder_, self.decoder_], self.activation, rows.device)
+        model = partial(SANRLModel, coder, rows, links, self, fitting)
+        self.history_ = train(model, fitting, fitting.schedule)
+        self.encoder_, self.decoder_ = coder.arrays()
+
+    def apply(self, rows: Tensor) -> Tensor:
+        return Perceptron(self.encoder_, self.activation, rows.device)(rows)
+
+    def check(self) -> None:
+        require_depth(len(self.hidden_layers) + 1, self.encoder_, self.decoder_)
+
+
+class SANRL(BaseEmbedding):
     """An autoencoder of neighbourhood-averaged attributes, trained jointly with skip-gram.
 
     Parameters
@@ -142,6 +198,8 @@ class SANRL(NeuralEmbedding):
     ----------
     embedding_ : ndarray of shape (n_nodes, n_components)
         A row for each node of the fitted graph, in the order of ``node_ids_``.
+    steps_ : dict
+        The fitted steps by name, each with its ``settings`` and ``arrays``.
     history_ : list of dict
         Each epoch's loss terms. ``loss_curve_`` has the totals, and ``n_iter_`` their number.
 
@@ -159,16 +217,9 @@ class SANRL(NeuralEmbedding):
     """
 
     _rules: ClassVar[Mapping[str, Rule]] = {
-        **NeuralEmbedding._rules,
-        "hidden_layers": HIDDEN_LAYERS,
-        "activation": ACTIVATION,
         "aggregate": BOOLEAN,
-        "self_weight": AUTO | WEIGHT,
-        "window": integer(1, 1000),
-        "n_negatives": integer(1, 1000),
         "reconstruction_weight": WEIGHT,
         "skip_gram_weight": WEIGHT,
-        "weight_decay": WEIGHT,
     }
 
     def __init__(
@@ -232,42 +283,14 @@ class SANRL(NeuralEmbedding):
         self.callbacks = callbacks
         self.verbose = verbose
 
-    def _batch_floats(self, batch: int) -> float:
-        return super()._batch_floats(batch) + 4.0 * batch * self.window * self.n_components
+    def _recipe(self, recipe: Recipe) -> None:
+        rows, relevance = single_view(recipe, self)
+        if self.aggregate:  # the paper's M
+            mean = recipe.add("mean", MeanMatrix.of(self, relevance=relevance), LINKS)
+            rows = recipe.add("aggregate", steps.HopMean(n_hops=1), rows, mean)
+            rows = recipe.add("aggregated", steps.Standardise(), rows)
+        codes = recipe.add("codes", SANRLCodes.of(self), rows, using=(LINKS,))
+        finish(recipe, self, codes, relevance)
 
-    def _embed(self, run: Run) -> Tensor:
-        return self._polish(run, self._smooth(run, self._codes(run)))
-
-    def _codes(self, run: Run) -> Tensor:
-        inputs = self._inputs(run)
-        widths = [inputs.shape[1], *self.hidden_layers, self.n_components]
-        coder = Autoencoder(widths, self.activation, run.state)
-        self._train(run, coder, lambda: self._model(coder, inputs, run))
-        return encode_all(coder, inputs)
-
-    def _inputs(self, run: Run) -> Tensor:
-        """Return the paper's M: each node's attributes averaged with its neighbours'."""
-        rows = self._single_view(run)
-        if not self.aggregate:
-            return rows
-        loops: Any = self.self_weight
-        if loops == "auto":
-            loops = (1 + 2 * np.diff(run.links.indptr)) / run.relevance
-        mean = SparseOperator(row_normalised(with_self_loops(run.links, loops)), run.state.device)
-        return standardise_(mean @ rows, run.state.scope("aggregated"))
-
-    def _model(self, coder: Autoencoder, inputs: Tensor, run: Run) -> SANRLModel:
-        weights = {
-            "reconstruction": self.reconstruction_weight,
-            "skip_gram": self.skip_gram_weight,
-            "penalty": self.weight_decay,
-        }
-        return SANRLModel(
-            coder,
-            inputs,
-            run.links,
-            window=self.window,
-            n_negatives=self.n_negatives,
-            weights=weights,
-            state=run.state,
-        )
+    def _sizes(self, context: Context) -> dict[str, float]:
+        return network_sizes(self, context, per_node=4.0 * self.window * self.n_components)

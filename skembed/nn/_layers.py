@@ -1,12 +1,14 @@
 """Layers that take their initial weights from a seeded generator, never the global one."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from skembed.linalg._state import State
+from skembed.linalg import Sampler, as_array
 
 Activation = Callable[[Tensor], Tensor]
 
@@ -19,33 +21,39 @@ ACTIVATIONS: dict[str, Activation] = {
 }
 
 
-def random_rotation(n_inputs: int, n_outputs: int, state: State) -> Tensor:
+def random_rotation(n_inputs: int, n_outputs: int, sampler: Sampler) -> Tensor:
     """Return a random matrix with orthonormal rows or columns."""
-    tall = torch.linalg.qr(state.normal(max(n_inputs, n_outputs), min(n_inputs, n_outputs))).Q
+    tall = torch.linalg.qr(sampler.normal(max(n_inputs, n_outputs), min(n_inputs, n_outputs))).Q
     return (tall if n_inputs >= n_outputs else tall.T).contiguous()
 
 
 class Dense(nn.Module):
-    """An affine layer."""
+    """An affine layer, from and to a matrix whose last row is the bias."""
 
-    def __init__(self, weight: Tensor) -> None:
+    def __init__(self, layer: np.ndarray, device: torch.device) -> None:
         super().__init__()
-        self.weight = nn.Parameter(weight.contiguous())
-        self.bias = nn.Parameter(weight.new_zeros(weight.shape[1]))
+        self.weight = nn.Parameter(torch.tensor(layer[:-1], device=device))
+        self.bias = nn.Parameter(torch.tensor(layer[-1], device=device))
 
     def forward(self, inputs: Tensor) -> Tensor:
         return torch.addmm(self.bias, inputs, self.weight)
+
+    def array(self) -> np.ndarray:
+        return as_array(torch.vstack([self.weight, self.bias]))
 
 
 class Perceptron(nn.Module):
     """Dense layers with an activation between them; the last is linear."""
 
-    def __init__(self, weights: Sequence[Tensor], activation: str) -> None:
+    def __init__(self, layers: Sequence[np.ndarray], activation: str, device: torch.device) -> None:
         super().__init__()
-        self.layers = nn.ModuleList(Dense(weight) for weight in weights)
+        self.layers: Any = nn.ModuleList(Dense(layer, device) for layer in layers)
         self.activation = ACTIVATIONS[activation]
         # Unit rows have small entries, which would never reach an activation's bend.
-        self.gain = weights[0].shape[1] ** 0.5 / 2
+        self.gain = layers[0].shape[1] ** 0.5 / 2
+
+    def arrays(self) -> list[np.ndarray]:
+        return [layer.array() for layer in self.layers]
 
     def forward(self, inputs: Tensor) -> Tensor:
         *hidden, last = self.layers
@@ -54,30 +62,45 @@ class Perceptron(nn.Module):
         return last(inputs)
 
 
-def mirrored_weights(widths: Sequence[int], state: State) -> tuple[list[Tensor], list[Tensor]]:
-    """Return first weights for an encoder through ``widths``, and for its decoder.
+def require_depth(depth: int, *networks: Sequence[np.ndarray]) -> None:
+    """Raise unless each stored network has this many layers."""
+    if any(len(layers) != depth for layers in networks):
+        raise ValueError(f"A network of {depth} layers has one missing or left over.")
+
+
+def mirrored_layers(
+    widths: Sequence[int], sampler: Sampler
+) -> tuple[list[np.ndarray], list[np.ndarray]]:
+    """Return first layers for an encoder through ``widths``, and for its decoder.
 
     Together they start as the best linear autoencoder of a sketch, whose leading columns
     matter most. That does the work of layer-wise pre-training.
     """
     encoder = []
-    frame = state.identity(widths[0])  # the input's columns, in this layer
+    frame = sampler.identity(widths[0])  # the input's columns, in this layer
     for n_outputs in widths[1:]:
         kept = min(len(frame), n_outputs)
-        rotation = random_rotation(kept, n_outputs, state)
+        rotation = random_rotation(kept, n_outputs, sampler)
         encoder.append(frame[:kept].T @ rotation)
         frame = rotation
-    return encoder, [weight.T.clone() for weight in reversed(encoder)]
+    return list(map(_unbiased, encoder)), [_unbiased(weight.T) for weight in reversed(encoder)]
+
+
+def _unbiased(weight: Tensor) -> np.ndarray:
+    return np.pad(as_array(weight), ((0, 1), (0, 0)))
 
 
 class Autoencoder(nn.Module):
-    """An encoder through ``widths``, and a decoder that mirrors it."""
+    """An encoder, and a decoder that mirrors it."""
 
-    def __init__(self, widths: Sequence[int], activation: str, state: State) -> None:
+    def __init__(
+        self, layers: Sequence[Sequence[np.ndarray]], activation: str, device: torch.device
+    ) -> None:
         super().__init__()
-        encoder, decoder = mirrored_weights(widths, state)
-        self.encode = Perceptron(encoder, activation)
-        self.decode = Perceptron(decoder, activation)
+        self.encode, self.decode = (Perceptron(part, activation, device) for part in layers)
+
+    def arrays(self) -> tuple[list[np.ndarray], list[np.ndarray]]:
+        return self.encode.arrays(), self.decode.arrays()
 
     def forward(self, rows: Tensor) -> tuple[Tensor, Tensor]:
         """Return the codes, and the rows rebuilt from them."""
@@ -111,9 +134,9 @@ def squared_error(predicted: Tensor, target: Tensor) -> Tensor:
     return F.mse_loss(predicted, target, reduction="sum") / len(target)
 
 
-def dropout(inputs: Tensor, rate: float, state: State) -> Tensor:
+def dropout(inputs: Tensor, rate: float, sampler: Sampler) -> Tensor:
     """Zero a share of the entries, and scale up the others."""
     if not rate:
         return inputs
-    keep = state.rng.random(inputs.shape, "float32") >= rate  # type: ignore[call-overload]
-    return inputs * state.on_device(keep) / (1 - rate)
+    keep = sampler.rng.random(inputs.shape, "float32") >= rate  # type: ignore[call-overload]
+    return inputs * sampler.on_device(keep) / (1 - rate)

@@ -8,8 +8,7 @@ import scipy.sparse as sp
 from torch import Tensor
 
 from skembed.graph import row_sums, with_values
-from skembed.linalg._propagation import SparseOperator
-from skembed.linalg._state import State
+from skembed.linalg import Sampler, SparseOperator
 
 
 @dataclass
@@ -25,7 +24,7 @@ class SparseTarget:
     rows: Callable[[np.ndarray], sp.csr_array]
     basis: Tensor
     nonzero_weight: float
-    state: State
+    sampler: Sampler
     n_samples: int = 8
 
     def __post_init__(self) -> None:
@@ -35,16 +34,16 @@ class SparseTarget:
         """Return each decoder's mean error, for coordinates of shape (node, decoder, rank)."""
         rows, stress = self.rows(nodes), self.nonzero_weight**2
         observed = with_values(rows, np.nan_to_num(rows.data))
-        projected = SparseOperator(observed, self.state.device) @ self.basis
+        projected = SparseOperator(observed, self.sampler.device) @ self.basis
         target_size = float(row_sums(with_values(rows, observed.data**2)).sum())
         quadratic = (coordinates @ self._gram - 2 * stress * projected[:, None]) * coordinates
         total = quadratic.sum(dim=(0, 2)) + stress * target_size
         if rows.nnz:
             entries, counts = self._sample_entries(rows)
             extra = np.where(np.isnan(rows.data[entries]), -1, stress - 1) * counts
-            vectors = self.basis[self.state.on_device(rows.indices[entries])]
+            vectors = self.basis[self.sampler.on_device(rows.indices[entries])]
             predicted = vectors @ coordinates.transpose(1, 2)
-            weights = self.state.on_device(extra.astype(np.float32))[:, :, None]
+            weights = self.sampler.on_device(extra.astype(np.float32))[:, :, None]
             total = total + (weights * predicted.square()).sum(dim=(0, 1))
         return total / len(nodes)
 
@@ -52,6 +51,6 @@ class SparseTarget:
         """Return evenly spaced entries of each row, and how many entries each stands for."""
         sizes, slots = np.diff(rows.indptr)[:, None], np.arange(self.n_samples)
         spacing = np.maximum(sizes / self.n_samples, 1)
-        offsets = ((slots + self.state.rng.random(sizes.shape)) * spacing).astype(int)
+        offsets = ((slots + self.sampler.rng.random(sizes.shape)) * spacing).astype(int)
         entries = np.minimum(rows.indptr[:-1, None] + offsets, rows.nnz - 1)
         return entries, spacing * (offsets < sizes)

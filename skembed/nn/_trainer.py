@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +13,8 @@ from skorch.callbacks import Callback, EarlyStopping, EpochTimer, PassthroughSco
 from torch import Tensor, nn
 
 from skembed._progress import epoch_bar, require_stable, show_epoch
+from skembed._schedule import Schedule
+from skembed.linalg import Sampler
 
 BATCHES_PER_EPOCH = 10
 # With a tiny epsilon, Adam moves every weight at one speed, also in directions that hold only
@@ -114,38 +116,33 @@ class _Interrupted(BaseException):
 
 
 def train(
-    model: Model,
-    batches: NodeBatches,
-    *,
-    name: str,
-    max_epochs: int,
-    learning_rate: float,
-    tol: float | None,
-    n_iter_no_change: int,
-    callbacks: list[Any] | None,
-    device: torch.device,
-    verbose: int,
+    make_model: Callable[[], Model], sampler: Sampler, schedule: Schedule
 ) -> list[dict[str, Any]]:
-    """Train in place, and return what was logged for each epoch."""
-    own: list[Any] = [("progress", Progress(name))]
-    if tol is not None:
-        stopping = EarlyStopping("train_loss", n_iter_no_change, tol, "abs", sink=lambda text: None)
-        own.append(("plateau", stopping))
+    """Train a model in place, and return what was logged for each epoch."""
+    if not schedule.max_epochs:
+        return []
+    model = make_model()
+    callbacks = [("progress", Progress(type(model).__name__.removesuffix("Model")))]
+    callbacks += map(_fresh, schedule.callbacks or ())
+    if schedule.tol is not None:
+        patience, silent = schedule.n_iter_no_change, lambda text: None
+        stopping = EarlyStopping("train_loss", patience, schedule.tol, "abs", sink=silent)
+        callbacks.append(("plateau", stopping))
     trainer = Trainer(
         model,
         criterion=nn.Identity,  # a model computes its own loss
         optimizer=torch.optim.Adam,
         optimizer__fused=True,
         optimizer__eps=_ADAM_EPSILON,
-        lr=learning_rate,
-        max_epochs=max_epochs,
-        callbacks=[own[0], *map(_fresh, callbacks or ()), *own[1:]],
-        device=device,
-        verbose=verbose,
+        lr=schedule.learning_rate,
+        max_epochs=schedule.max_epochs,
+        callbacks=callbacks,
+        device=sampler.device,
+        verbose=schedule.verbose,
     )
     try:
         with torch.enable_grad():
-            trainer.fit(batches)
+            trainer.fit(NodeBatches(model.n_nodes, schedule.batch_size, sampler.rng))
     except _Interrupted:
         raise KeyboardInterrupt from None
     return [{k: v for k, v in epoch.items() if _is_kept(k)} for epoch in trainer.history]

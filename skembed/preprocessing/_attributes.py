@@ -9,8 +9,8 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skembed._parameters import AUTO, BOOLEAN, check_parameters
-from skembed.base._output import check_input_features, indexed_by
 from skembed.graph import as_graph, context_of, require_labels_in_order, view
+from skembed.results import check_input_features, indexed_by
 
 
 @indexed_by(as_graph)

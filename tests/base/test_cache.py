@@ -5,7 +5,9 @@ from numpy.testing import assert_array_equal
 import skembed
 from skembed import Graph
 from skembed.base._cache import FITS, FitCache
-from tests.helpers import quick
+from skembed.methods._dane import DANECodes
+from skembed.steps import Scale
+from tests.helpers import assert_same_state, quick
 
 
 def misses(cache, keys, size=1):
@@ -80,3 +82,31 @@ def test_the_size_can_be_set(planted, trainings, monkeypatch):
     skembed.set_cache_size(0)
     quick("DiffusionEmbedding").fit(planted[0])
     assert len(trainings) == 2
+
+
+@pytest.mark.parametrize(
+    ("change", "n_trainings"),
+    [({"smoothing": 3}, 1), ({"max_epochs": 2}, 2), ({"edge_focus": 1}, 2)],
+)
+def test_settings_share_their_early_steps_and_get_the_same_bits(
+    planted, monkeypatch, change, n_trainings
+):
+    expected, calls = quick("DANE", cache=False, **change).fit(planted[0]), []
+    for step in Scale, DANECodes:
+        monkeypatch.setattr(step, "fit", counted(step.fit, calls))
+    quick("DANE").fit(planted[0])
+    assert_same_state(quick("DANE", **change).fit(planted[0]), expected)
+    assert (calls.count("Scale"), calls.count("DANECodes")) == (1, n_trainings)
+
+
+def counted(fit, calls):
+    return lambda step, *args: calls.append(step.kind) or fit(step, *args)
+
+
+@pytest.mark.parametrize("n_bytes", [3000, 12_000, 40_000, 100_000])
+def test_a_cache_that_holds_only_some_steps_changes_no_bit(make, planted, monkeypatch, n_bytes):
+    monkeypatch.setattr(FITS, "max_bytes", n_bytes)
+    for smoothing in 1, 2, 1:
+        assert_same_state(
+            *(make(smoothing=smoothing, cache=c).fit(planted[0]) for c in (True, False))
+        )

@@ -1,5 +1,6 @@
 """Every estimator inside scikit-learn's tools."""
 
+import copy
 import pickle
 import subprocess
 import sys
@@ -26,7 +27,9 @@ from sklearn.pipeline import FeatureUnion
 
 import skembed
 from skembed import Graph
+from skembed.graph import context_of
 from skembed.preprocessing import NodeAttributes
+from skembed.steps import Source
 from tests.helpers import ESTIMATORS, NAMES, assert_ordinary, assert_same_state, with_classifier
 
 
@@ -106,6 +109,21 @@ for name in {list(fitted)}:
         with np.load(tmp_path / f"{name}.npz") as other:
             assert_array_equal(other["refitted"], estimator.embedding_)
             assert_array_equal(other["grown"], estimator.transform(grown))
+
+
+def test_every_step_is_pure_and_can_be_inspected(make, planted):
+    fitted = make().fit(planted[0])
+    before, outputs = copy.deepcopy(fitted), {}
+    outputs["graph"] = Source(context_of(planted[0]), torch.device("cpu"))
+    for name, step in fitted.steps_.items():
+        assert all(field in repr(step) for field in (step.kind, *step.settings, *step.arrays))
+        tables = [outputs[source] for source in step.inputs]
+        copies = {i: t.clone() for i, t in enumerate(tables) if isinstance(t, torch.Tensor)}
+        with torch.no_grad():
+            outputs[name] = step.apply(*tables) if tables else None
+        assert all(tables[i].equal(table) for i, table in copies.items())
+    np.testing.assert_allclose(outputs[name], fitted.embedding_, atol=1e-5)
+    assert_same_state(fitted, before)
 
 
 def test_seeds(make, planted):

@@ -17,7 +17,7 @@ from sklearn.pipeline import make_pipeline, make_union
 from skembed import Graph, evaluation
 from skembed.link_prediction import EdgeEmbedder, split_edges, top_links
 from skembed.preprocessing import KNeighborsGraph, NodeAttributes
-from tests.helpers import ESTIMATORS, quick
+from tests.helpers import ESTIMATORS, learned, quick
 
 VARIANTS = ESTIMATORS | {
     "labels": lambda **options: quick(
@@ -59,7 +59,11 @@ def test_torch_defaults_change_no_bit(planted, name, kind):
 
     def results():
         model = VARIANTS[name](cache=False).fit(graph, y)
-        return [model.embedding_, model.transform(grown), *model.state_.values()]
+        return [
+            model.embedding_,
+            model.transform(grown),
+            *(a for a in learned(model).values() if isinstance(a, np.ndarray)),
+        ]
 
     with unusual_torch():
         found = results()

@@ -10,6 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
 
 from skembed import DANE, DMGI, SANRL, DiffusionEmbedding, Graph, Node2Vec
+from skembed.datasets import make_graph
 from tests.helpers import assert_same_state, quick, with_classifier
 
 
@@ -35,6 +36,16 @@ def test_new_nodes_join_the_fitted_space_and_move_no_old_one(make, growth, train
     assert LogisticRegression().fit(vectors[:90], y[:90]).score(vectors[90:], y[90:]) > 0.85
     assert len(trainings) == 1
     assert_same_state(fitted, before)
+
+
+def test_new_nodes_move_no_old_one_on_layers_or_in_any_batch(make):
+    graph, _ = make_graph(150, homophily={"calls": 0.8, "mail": 0.3})
+    edges = [(150 + i // 10, 7 * i % 150) for i in range(300)]
+    grown = graph.add_nodes(np.ones((30, 32))).add_edges(edges, layer="calls")
+    fitted = make().fit(graph)
+    vectors = fitted.transform(grown)
+    assert_allclose(vectors[:150], fitted.embedding_, atol=1e-4)
+    assert_allclose(fitted.transform(grown[[160, 3]]), vectors[[160, 3]], atol=1e-4)
 
 
 def test_nodes_are_matched_by_id_not_position(make, planted):

@@ -71,18 +71,18 @@ def test_a_dask_worker_gets_the_graph_once_and_trains_each_setting_once(tmp_path
     data = make_graph(3000)
 
     def keep_log(folder):
-        from skembed.base._estimator import BaseEmbedding
         from skembed.graph import Context
+        from skembed.steps import OutputLength
 
         def logged(function, describe):
-            def wrapper(self, argument):
+            def wrapper(self, *arguments):
                 with (folder / str(os.getpid())).open("a") as log:
                     print(describe(self), file=log)
-                return function(self, argument)
+                return function(self, *arguments)
 
             return wrapper
 
-        BaseEmbedding._learn = logged(BaseEmbedding._learn, lambda self: self.n_components)
+        OutputLength.fit = logged(OutputLength.fit, lambda self: self.width)
         Context.__setstate__ = logged(Context.__setstate__, lambda self: "graph")
 
     options = {

@@ -32,7 +32,7 @@ def test_both_sides_stay_readable(name, unrelated):
 @pytest.mark.parametrize("name", METHODS)
 def test_adding_a_node_moves_no_old_vector(name, unrelated):
     fitted = quick(name).fit(unrelated[0])
-    assert fitted.state_["attributes/relevance"] < 1
+    assert fitted.steps_["relevance"].value_ < 1
     grown = unrelated[0].add_nodes(np.ones((1, 32))).add_edges([(2000, 5)])
     vectors = fitted.transform(grown)
     assert_ordinary(vectors, 2001)

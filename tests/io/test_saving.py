@@ -101,14 +101,6 @@ def test_a_saved_estimator_still_embeds_new_nodes_as_it_did(folder, name):
         assert_allclose(vectors, expected[name], atol=1e-3)
 
 
-def test_a_pickle_of_a_format_1_estimator_is_upgraded_too(monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setattr("skembed.io._codec.upgrade_", lambda parameters, fitted: None)
-        old = load(FORMAT_1 / "DMGI.skembed")
-    del old.column_focus
-    assert_same_state(pickle.loads(pickle.dumps(old)), load(FORMAT_1 / "DMGI.skembed"))
-
-
 def test_a_format_1_estimator_is_upgraded_once_and_trains_on(tmp_path):
     old, grown = load(FORMAT_1 / "DMGI.skembed"), load(FORMAT_1 / "grown.skembed")
     assert old.column_focus == 0

@@ -1,5 +1,7 @@
 """What earlier releases saved and pickled, as written by `freeze.py`."""
 
+import functools
+import operator
 import pickle
 from pathlib import Path
 
@@ -8,6 +10,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from skembed import load, save
+from skembed.base import BaseEmbedding
+from tests.helpers import NAMES
 from tests.io import freeze
 
 SAMPLES = sorted(Path(__file__).parent.glob("format*/kinds/*-*"))
@@ -53,3 +57,61 @@ def test_a_stored_estimator_keeps_its_parameters_and_fits(path):
     estimator = opened(path)
     assert estimator.smoothing == 3
     assert estimator.fit_transform(GRAPHS["ordinary"][0]).shape == (freeze.N_OLD, 6)
+
+
+@pytest.mark.parametrize("path", [p for p in SAMPLES if p.suffix == ".skembed"], ids=label)
+def test_a_stored_embedding_trains_on_in_its_space(path):
+    model, graph = load(path), load(path.with_stem(path.stem.split("-")[0]))
+    if hasattr(model, "warm_start"):
+        before = model.embedding_
+        model.set_params(warm_start=True).fit(graph, freeze.graphs()[0])
+        assert np.corrcoef(before.ravel(), model.embedding_[: len(before)].ravel())[0, 1] > 0.7
+
+
+def places(value, path=()):
+    """Yield the path to every array in a nest of dicts and lists."""
+    if isinstance(value, np.ndarray):
+        yield path
+    elif isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from places(item, (*path, key))
+
+
+def state_of(path, monkeypatch):
+    """Return an estimator's class, and its state just as it was pickled."""
+    with monkeypatch.context() as patch:
+        patch.setattr(BaseEmbedding, "__setstate__", lambda self, state: vars(self).update(state))
+        raw = opened(path)
+    return type(raw), vars(raw)
+
+
+EMBEDDINGS = [p for p in SAMPLES if p.suffix == ".pickle" and p.stem.split("-")[1] in NAMES]
+
+
+@pytest.mark.parametrize("path", EMBEDDINGS, ids=label)
+def test_a_missing_or_left_over_array_is_an_error(path, monkeypatch):
+    cls, old = state_of(path, monkeypatch)
+    for state in old, opened(path).__getstate__():
+        for *parents, key in list(places(state)):
+            holder = functools.reduce(operator.getitem, parents, state)
+            array = holder.pop(key)
+            with pytest.raises(ValueError, match="missing"):
+                cls().__setstate__(state)
+            holder.insert(key, array) if isinstance(holder, list) else holder.update({key: array})
+        holder = state.get("state_") or state["steps_"]["steps"]["links"]["arrays"]
+        holder["stray_"] = np.ones(1)
+        with pytest.raises(ValueError, match=r"stray_.*left over"):
+            cls().__setstate__(state)
+
+
+def test_a_missing_or_unknown_step_is_an_error():
+    fitted = freeze.small("DANE").fit(GRAPHS["ordinary"][0])
+    for name in "sketch", list(fitted.steps_)[-1]:
+        state = fitted.__getstate__()
+        del state["steps_"]["steps"][name]
+        with pytest.raises(ValueError, match=f"{name}.*missing"):
+            type(fitted)().__setstate__(state)
+    state = fitted.__getstate__()
+    state["steps_"]["steps"]["sketch"]["version"] = 99
+    with pytest.raises(ValueError, match="Sketch version 99"):
+        type(fitted)().__setstate__(state)

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
+import scipy.sparse as sp
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
 
-from skembed import DANE
+from skembed import DANE, Graph
 from skembed.datasets import make_graph
 from tests.helpers import accuracy, quick, trained_model
 from tests.methods.formulas import (
@@ -74,5 +75,16 @@ def test_each_branch_has_its_vectors_and_layers(planted):
     halves = fitted.structure_embedding_, fitted.attribute_embedding_
     assert_array_equal(np.hstack(halves), fitted.embedding_)
     assert all(accuracy(half, planted[1]) > 0.8 for half in halves)
-    shapes = [w.shape for name, w in fitted.state_.items() if "encode" in name and w.ndim == 2]
+    codes = fitted.steps_["codes"]
+    shapes = [layer[:-1].shape for layer in codes.structure_encoder_ + codes.attribute_encoder_]
     assert shapes == [(16, 12), (12, 10), (10, 8), (12, 8)]
+
+
+def test_a_batch_from_a_sparse_graph_holds_a_neighbour_of_each_seed(monkeypatch):
+    ring = Graph(sp.eye_array(2000, k=1) + sp.eye_array(2000, k=-1999))
+    model, seen = trained_model(quick("DANE"), ring), []
+    monkeypatch.setattr(
+        "skembed.methods._dane.first_order", lambda codes, edges, _: seen.append(edges) or [0, 0]
+    )
+    model(np.arange(0, 2000, 50))
+    assert seen[0].sum(dim=1).tolist() == [1] * 40

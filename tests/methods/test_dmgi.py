@@ -8,11 +8,9 @@ from sklearn.model_selection import cross_val_score
 from skembed import DMGI, Graph
 from skembed.datasets import make_graph
 from skembed.graph import links
-from skembed.methods._dmgi._convolution import Convolution
 from tests.helpers import (
     accuracy,
     assert_same_state,
-    new_state,
     quick,
     trained_model,
     with_classifier,
@@ -33,7 +31,8 @@ def softmax(scores, axis):
 
 def test_the_convolution_is_the_papers_up_to_scale():
     rows = torch.tensor(X).float()
-    result = array(Convolution(links(TINY.adjacency), rows, 3, 1, new_state())(rows))
+    codes = quick("DMGI", self_weight=3, order=1).fit(TINY).steps_["codes"]
+    result = array(codes.convolutions(rows, [links(TINY.adjacency)]).true(0))
     closed = A + 3 * np.eye(N)
     S = closed / np.sqrt(np.outer(closed.sum(axis=1), closed.sum(axis=1)))
     assert_allclose(unit(result.reshape(1, -1)), unit((S @ X).reshape(1, -1)), atol=1e-6)
@@ -103,7 +102,7 @@ def test_a_long_run_levels_off(multiplex):
 
 def test_training_on_a_sample_stays_close_to_the_exact_path(multiplex, monkeypatch):
     exact = DMGI(n_components=32, batch_size=600).fit_transform(multiplex[0])
-    monkeypatch.setattr("skembed.methods._dmgi._estimator._TRAINING_NODES", 300)
+    monkeypatch.setattr("skembed.methods._dmgi._codes._TRAINING_NODES", 300)
     sampled = DMGI(n_components=32, batch_size=100).fit_transform(multiplex[0])
     assert np.corrcoef((exact @ exact.T).ravel(), (sampled @ sampled.T).ravel())[0, 1] > 0.9
 

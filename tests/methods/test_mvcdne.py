@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 from skembed import MVCDNE, Graph
 from skembed.datasets import make_graph
 from skembed.nn._reconstruction import SparseTarget
-from tests.helpers import new_state, quick, trained_model
+from tests.helpers import new_fitting, quick, trained_model
 from tests.methods.formulas import NODES, A, X, array, sig, tanh_network, unit, values
 
 
@@ -49,7 +49,7 @@ def test_sampling_long_rows_in_a_thin_basis_is_unbiased():
     rng = np.random.default_rng(0)
     rows = rng.choice([0, 0, 1, 2, np.nan], (5, 60))
     basis, coordinates = torch.tensor(rng.normal(size=(60, 4))).float(), torch.ones(5, 1, 4)
-    target = SparseTarget(lambda nodes: sp.csr_array(rows[nodes]), basis, 3.0, new_state())
+    target = SparseTarget(lambda nodes: sp.csr_array(rows[nodes]), basis, 3.0, new_fitting())
     estimate = np.mean([target.errors(np.arange(5), coordinates).item() for _ in range(300)])
     assert estimate == pytest.approx(R(array(coordinates[:, 0] @ basis.T), rows, 3), rel=0.03)
 

@@ -1,32 +1,23 @@
 """The DMGI estimator."""
 
-from collections.abc import Callable, Hashable, Mapping
-from functools import lru_cache
+from collections.abc import Hashable, Mapping
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
-import scipy.sparse as sp
-import torch
 from sklearn.utils.validation import check_is_fitted
-from torch import Tensor
-from torch.nn.functional import normalize
 
-from skembed._parameters import AUTO, BOOLEAN, WEIGHT, Rule, one_of
-from skembed.base._attributed import HOPS
-from skembed.base._multiplex import MultiplexMixin
-from skembed.base._neural import NeuralEmbedding
-from skembed.base._run import Run
-from skembed.graph import as_graph, context_of
-from skembed.linalg._dense import CHUNK_ROWS
-from skembed.linalg._propagation import diffusion_step
-from skembed.methods._dmgi._convolution import Convolution
-from skembed.methods._dmgi._model import DMGIModel, Examples, LayerEncoders
-
-_TRAINING_NODES = 16_384
+from skembed import steps
+from skembed._parameters import BOOLEAN, WEIGHT, Rule, one_of
+from skembed.base import GRAPH, LINKS, BaseEmbedding, Recipe, torch_scope
+from skembed.graph import Context, as_graph, context_of
+from skembed.methods._dmgi._codes import DMGICodes
+from skembed.methods._finishing import finish
+from skembed.methods._inputs import single_view, weighed_layers
+from skembed.methods._sizes import network_sizes
 
 
-class DMGI(MultiplexMixin, NeuralEmbedding):
+class DMGI(BaseEmbedding):
     """Deep Multiplex Graph Infomax.
 
     Each layer has a graph convolution that learns to tell true attributes from shuffled
@@ -97,6 +88,8 @@ class DMGI(MultiplexMixin, NeuralEmbedding):
     ----------
     embedding_ : ndarray of shape (n_nodes, n_components)
         A row for each node of the fitted graph, in the order of ``node_ids_``.
+    steps_ : dict
+        The fitted steps by name, each with its ``settings`` and ``arrays``.
     attention_ : DataFrame of shape (n_nodes, n_layers)
         By node id and layer name. It is uniform unless ``aggregation="attention"``.
     layer_weights_ : Series
@@ -118,14 +111,10 @@ class DMGI(MultiplexMixin, NeuralEmbedding):
     """
 
     _rules: ClassVar[Mapping[str, Rule]] = {
-        **NeuralEmbedding._rules,
         "aggregation": one_of("mean", "attention"),
         "readout": one_of("mean", "max"),
-        "self_weight": AUTO | WEIGHT,
-        "order": HOPS,
         "consensus_weight": WEIGHT,
         "corruption_weight": WEIGHT,
-        "weight_decay": WEIGHT,
         "semi_supervised": BOOLEAN,
         "supervised_weight": WEIGHT,
         "confidence_weight": WEIGHT,
@@ -197,7 +186,8 @@ class DMGI(MultiplexMixin, NeuralEmbedding):
     @property
     def attention_(self) -> pd.DataFrame:
         """Each node's share of attention for each layer."""
-        return pd.DataFrame(self.state_["attention"], self.node_ids_, self._layer_index, copy=True)
+        shares = self.steps_["codes"].arrays["attention_"]
+        return pd.DataFrame(shares, self.node_ids_, self.schema_.layer_index, copy=True)
 
     @property
     def layer_weights_(self) -> pd.Series:
@@ -208,95 +198,25 @@ class DMGI(MultiplexMixin, NeuralEmbedding):
         """Return each layer's own codes (the paper's H_r) for the selected nodes, by name."""
         check_is_fitted(self)
         graph = as_graph(X)
-        with self._transforming(context_of(graph)) as (fitted, run):
-            encoders, inputs = fitted._encoders(run)
-            return {
-                name: encoders(inputs(layer)[graph.indices], layer).numpy(force=True)
-                for layer, name in enumerate(self.schema_.layer_names)
-            }
+        with torch_scope():
+            runner = self._runner_on(context_of(graph))
+            step: Any = runner.steps["codes"]
+            codes = step.layer_codes(graph.indices, *map(runner.output, step.inputs))
+        pairs = zip(self.schema_.layer_names, codes, strict=True)
+        return {name: rows.numpy(force=True) for name, rows in pairs}
 
     def _uses_labels(self) -> bool:
         return bool(self.semi_supervised)
 
-    def _embed(self, run: Run) -> Tensor:
-        codes, scores = self._pooled_codes(run)
-        run.state.replace("attention", scores.softmax(dim=1).numpy(force=True))
+    def _recipe(self, recipe: Recipe) -> None:
+        rows, relevance = single_view(recipe, self)
+        layers, prior = weighed_layers(recipe, rows)
+        encode = DMGICodes.of(self, prior=prior, relevance=relevance)
+        codes, links = recipe.add("codes", encode, rows, layers), LINKS
+        if len(prior) > 1:  # so that a layer of random edges hardly counts in the smoothing
+            links = recipe.add("weighted", steps.Links(totals=tuple(p**2 for p in prior)), GRAPH)
         # Z is the pooled code less a constant, so centring the codes yields it for any node.
-        return self._polish(run, self._smooth(run, codes, self._smoothing_step(run)))
+        finish(recipe, self, codes, relevance, recipe.add("step", steps.DiffusionMatrix(), links))
 
-    def _smoothing_step(self, run: Run) -> sp.csr_array:
-        """Return a step along all layers, in which a layer of random edges hardly counts."""
-        prior = run.state.arrays["layer_weights"]
-        totals = run.state.array("layer_totals", lambda: prior**2)
-        is_single = len(totals) == 1
-        return diffusion_step(
-            run.links if is_single else run.links_of(run.context.combined(totals))
-        )
-
-    def _pooled_codes(self, run: Run) -> tuple[Tensor, Tensor]:
-        """Pool one layer at a time, by a running softmax, so that layers cost no memory."""
-        encoders, inputs = self._encoders(run)
-        pooled = encoders.weights.new_zeros(run.context.n_nodes, self.n_components)
-        scores = pooled.new_zeros(len(pooled), len(encoders.weights))
-        for layer in range(scores.shape[1]):
-            blocks = (t.split(CHUNK_ROWS) for t in (inputs(layer), pooled, scores[:, : layer + 1]))
-            for rows, so_far, scored in zip(*blocks, strict=True):
-                codes = encoders(rows, layer)
-                if self.aggregation == "attention":
-                    scored[:, -1:] = encoders.scores(codes, layer)
-                so_far.lerp_(codes, scored.softmax(dim=1)[:, -1:])
-        return pooled, scores
-
-    def _encoders(self, run: Run) -> tuple[LayerEncoders, Callable[[int], Tensor]]:
-        """Return the trained encoders, and a function that gives a layer's input rows."""
-        state, rows, layers = run.state, self._single_view(run), self._layer_links(run)
-        prior = state.on_device(self._layer_weights(run, rows, layers)).float()
-        convolutions = [
-            Convolution(
-                links,
-                rows,
-                self.self_weight,
-                self.order,
-                state.scope(f"layer{index}"),
-                run.relevance,
-            )
-            for index, links in enumerate(layers)
-        ]
-        is_small = len(rows) <= _TRAINING_NODES
-        inputs = lru_cache(len(layers) if is_small else 1)(lambda layer: convolutions[layer](rows))
-        encoders = LayerEncoders(rows.shape[1], self.n_components, prior, run.relevance, state)
-
-        def examples() -> Examples:
-            nodes, labelled, labels = state.sample(len(rows), _TRAINING_NODES), None, None
-            if run.labelled is not None and run.labels is not None:
-                kept = state.sample(len(run.labels), _TRAINING_NODES)
-                nodes, labels = np.union1d(nodes, run.labelled[kept]), run.labels[kept]
-                labelled = np.searchsorted(nodes, run.labelled[kept])
-            true = torch.stack([inputs(layer)[nodes] for layer in range(len(layers))])
-            shuffled = rows[state.rng.permutation(len(rows))]
-            corrupted = torch.stack([convolve(shuffled)[nodes] for convolve in convolutions])
-            # At one length, or the discriminator would need to look at nothing else.
-            return Examples(normalize(true, dim=2), normalize(corrupted, dim=2), labelled, labels)
-
-        self._train(run, encoders, lambda: self._model(encoders, examples(), run))
-        return encoders, inputs
-
-    def _model(self, encoders: LayerEncoders, examples: Examples, run: Run) -> DMGIModel:
-        # Along unrelated edges true attributes look like shuffled ones: there is only noise to fit.
-        weights = {
-            "infomax": run.relevance,
-            "consensus": run.relevance * self.consensus_weight,
-            "corruption": run.relevance * self.corruption_weight,
-            "penalty": self.weight_decay,
-        }
-        if self.semi_supervised:
-            weights |= {"supervised": self.supervised_weight, "confidence": self.confidence_weight}
-        attends = self.aggregation == "attention"
-        return DMGIModel(
-            encoders,
-            examples,
-            attends=attends,
-            readout=self.readout,
-            weights=weights,
-            state=run.state,
-        )
+    def _sizes(self, context: Context) -> dict[str, float]:
+        return network_sizes(self, context)

@@ -6,17 +6,11 @@ import numpy as np
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, one_hot, softplus
 
-from skembed.linalg._dense import TINY
-from skembed.linalg._state import State
-from skembed.nn._layers import random_rotation
-from skembed.nn._trainer import Model
+from skembed.linalg import TINY, Sampler
+from skembed.nn import Model
 
 # The best Z is a multiple of H - E[H~]. Holding it at one size gives the loss a lower bound.
 _CONSENSUS_SIZE = 3.0
-# Just under half of the units start active, and training turns each into a detector.
-_FIRST_BIAS = -0.1
-# With nothing to detect, the units stay active and pass the attributes on whole.
-_UNRELATED_BIAS = 2.0
 # From a start at zero, the discriminator would pass no gradient to the encoders in a short run.
 _FIRST_DISCRIMINATOR = 3.0
 
@@ -24,18 +18,11 @@ _FIRST_DISCRIMINATOR = 3.0
 class LayerEncoders(nn.Module):
     """A graph convolution's weights for each layer, and each layer's attention score."""
 
-    def __init__(
-        self, n_inputs: int, width: int, prior: Tensor, relevance: float, state: State
-    ) -> None:
+    def __init__(self, weights: Tensor, biases: Tensor, queries: Tensor, prior: Tensor) -> None:
         super().__init__()
-        # All layers start alike, or their codes would have no common space to agree in.
-        start = random_rotation(n_inputs, width, state)
-        self.weights = nn.Parameter(start.repeat(len(prior), 1, 1))
-        bias = relevance * _FIRST_BIAS + (1 - relevance) * _UNRELATED_BIAS
-        self.biases = nn.Parameter(start.new_full((len(prior), 1, width), bias))
-        self.queries = nn.Parameter(start.new_zeros(len(prior), width, 1))
+        self.weights, self.biases, self.queries = map(nn.Parameter, (weights, biases, queries))
         self.log_prior = prior.log()[:, None, None]
-        self.gain = max(n_inputs, width) ** 0.5 / 2  # unit rows have small entries
+        self.gain = max(weights.shape[1:]) ** 0.5 / 2  # unit rows have small entries
 
     def forward(self, inputs: Tensor, layers: int | slice = slice(None)) -> Tensor:
         """Encode propagated rows, of one layer or stacked for all."""
@@ -67,20 +54,20 @@ class DMGIModel(Model):
         attends: bool,
         readout: str,
         weights: dict[str, float],
-        state: State,
+        sampler: Sampler,
     ) -> None:
         super().__init__()
         self.encoders, self.examples = encoders, examples
         # Labels draw from a stream of their own, so that all else is as without them.
-        self.state = replace(state, rng=state.rng.spawn(1)[0])
+        self.sampler = replace(sampler, rng=sampler.rng.spawn(1)[0])
         self.attends, self.readout, self.weights = attends, readout, weights
         self.n_nodes = examples.true.shape[1]
         width = encoders.weights.shape[2]
         self.scale = width**0.5  # B is stored this much larger, so that it learns more slowly
-        start = _FIRST_DISCRIMINATOR * self.scale * state.identity(width)
+        start = _FIRST_DISCRIMINATOR * self.scale * sampler.identity(width)
         self.discriminator = nn.Parameter(start)
         if examples.labels is not None:
-            counts = state.on_device(np.bincount(examples.labels)).float().clamp_min(1)
+            counts = sampler.on_device(np.bincount(examples.labels)).float().clamp_min(1)
             self.class_shares = counts / counts.sum()
             self.classifier = nn.Parameter(self._class_means())
 
@@ -119,9 +106,9 @@ class DMGIModel(Model):
         labelled, labels = self.examples.labelled, self.examples.labels
         assert labelled is not None
         assert labels is not None
-        rows = self.state.sample(len(labels), size)
+        rows = self.sampler.sample(len(labels), size)
         codes = self.pool(self.encoders(self.examples.true[:, labelled[rows]]))
-        return codes, self.state.on_device(labels[rows])
+        return codes, self.sampler.on_device(labels[rows])
 
     def _supervised(self, size: int, baseline: Tensor) -> Tensor:
         codes, labels = self._labelled_codes(size)

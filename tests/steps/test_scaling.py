@@ -3,22 +3,21 @@ import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose
 
-from skembed.graph import as_csr
-from skembed.linalg._scaling import AttributeScaler
-from tests.helpers import new_state
+from tests.helpers import new_fitting
+from tests.helpers import scaled as scaled_rows
 
 
 def scaler_of(table):
-    return AttributeScaler(as_csr(table, "attributes"), new_state())
+    return scaled_rows(table).step
 
 
 def scaled(table):
-    return scaler_of(table)(as_csr(table, "attributes")).toarray()
+    return scaled_rows(table).matrix().toarray()
 
 
 @pytest.fixture
 def small_sample(monkeypatch):
-    monkeypatch.setattr("skembed.linalg._sampling._SAMPLE_ROWS", 50)
+    monkeypatch.setattr("skembed.steps._sampling._SAMPLE_ROWS", 50)
 
 
 @pytest.mark.parametrize("sentinel", [999_999_999, -1e30])
@@ -59,5 +58,5 @@ def test_a_lone_flag_survives_a_sample_of_filled_rows(small_sample):
 
 
 def test_the_sample_stays_bounded(small_sample):
-    assert scaler_of(sp.eye_array(1000)).sample.shape[0] == 100
-    assert scaler_of(np.arange(1000.0)[:, None]).sample.shape[0] == 50
+    assert scaled_rows(sp.eye_array(1000)).sample(new_fitting()).shape[0] == 100
+    assert scaled_rows(np.arange(1000.0)[:, None]).sample(new_fitting()).shape[0] == 50

@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from skembed import DiffusionEmbedding, Graph
 from skembed.datasets import make_graph
-from skembed.linalg._column_focus import relative_likeness
+from skembed.steps._column_focus import relative_likeness
 from tests.helpers import accuracy
 
 
@@ -20,7 +20,7 @@ def documents():
 
 
 def word_weights(graph, **parameters):
-    return DiffusionEmbedding(**parameters).fit(graph).state_["scaler/count_weights"]
+    return DiffusionEmbedding(**parameters).fit(graph).steps_["scaled"].count_weights_
 
 
 def test_likeness_matches_a_sum_over_pairs():

@@ -4,10 +4,9 @@ import scipy.sparse as sp
 from torch import Tensor
 
 from skembed.graph import row_sums
-from skembed.linalg._dense import TINY
-from skembed.linalg._propagation import SparseOperator, row_normalised
-from skembed.linalg._sketches import beside_neighbours
-from skembed.linalg._state import State
+from skembed.linalg import TINY, Sampler, SparseOperator, row_normalised
+from skembed.steps._neighbours import beside_neighbours
+from skembed.steps._step import Fitting, Step, fitted
 
 _POOLED_COLUMNS = 64
 # Each range takes the relevance from 0 to 1. The first two are in standard errors.
@@ -17,13 +16,22 @@ _DOUBT = (0.025, 0.05)
 _LEAST = 0.01
 
 
-def edge_relevance(rows: Tensor, links: sp.csr_array, state: State) -> float:
+class Relevance(Step):
+    """Measure how far, from 0 to 1, neighbours may stand in for a node."""
+
+    value_: float = fitted()
+
+    def fit(self, fitting: Fitting, rows: Tensor, links: sp.csr_array) -> None:
+        self.value_ = edge_relevance(rows, links, fitting)
+
+
+def edge_relevance(rows: Tensor, links: sp.csr_array, sampler: Sampler) -> float:
     """Return about 0 where edges are clearly unrelated to the rows, rising to 1.
 
     Any of these speaks for the edges: rows that follow or oppose their neighbours' mean,
     together or in one column; the same two hops away; or too little data to tell.
     """
-    nodes, around = beside_neighbours(rows, links, state)
+    nodes, around = beside_neighbours(rows, links, sampler)
     products = rows[nodes] * around
     pooled = products[:, :_POOLED_COLUMNS].sum(dim=1)
     slope_error = _error(pooled) / (around[:, :_POOLED_COLUMNS].square().sum() + TINY)
@@ -35,15 +43,15 @@ def edge_relevance(rows: Tensor, links: sp.csr_array, state: State) -> float:
     if relevance == 1:
         return relevance
     leading = rows[:, :_POOLED_COLUMNS]
-    further = (leading * _two_hops_away(leading, links, state)).sum(dim=1)
+    further = (leading * _two_hops_away(leading, links, sampler)).sum(dim=1)
     return max(relevance, _ramp(_significance(further), *_POOLED_EVIDENCE), _LEAST)
 
 
-def _two_hops_away(rows: Tensor, links: sp.csr_array, state: State) -> Tensor:
+def _two_hops_away(rows: Tensor, links: sp.csr_array, sampler: Sampler) -> Tensor:
     """Return the centred mean row after two steps, without the walks that come back."""
     walk = row_normalised(links)
-    step = SparseOperator(walk, state.device)
-    returns = state.on_device(row_sums(sp.csr_array(walk * walk.T))).float()
+    step = SparseOperator(walk, sampler.device)
+    returns = sampler.on_device(row_sums(sp.csr_array(walk * walk.T))).float()
     means = (step @ (step @ rows)).sub_(returns[:, None] * rows)
     return means.sub_(means.mean(dim=0))
 

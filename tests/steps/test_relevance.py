@@ -7,15 +7,15 @@ from hypothesis import strategies as st
 
 from skembed.datasets import make_graph
 from skembed.graph import edge_matrix, links
-from skembed.linalg._relevance import edge_relevance
-from tests.helpers import new_state
+from skembed.steps._relevance import edge_relevance
+from tests.helpers import new_fitting
 
 N = 4000
 
 
 def relevance(attributes, adjacency):
     rows = torch.tensor(attributes - attributes.mean(axis=0), dtype=torch.float32)
-    return edge_relevance(rows, links(adjacency), new_state())
+    return edge_relevance(rows, links(adjacency), new_fitting())
 
 
 def random_edges(rng):

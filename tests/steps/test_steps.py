@@ -7,12 +7,9 @@ from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose
 from sklearn.preprocessing import normalize
 
-from skembed.graph import as_csr
-from skembed.linalg._denoising import denoise_
-from skembed.linalg._propagation import SparseOperator
-from skembed.linalg._scaling import AttributeScaler
-from skembed.linalg._sketches import sketch_attributes
-from tests.helpers import new_state, quick
+from skembed.linalg import SparseOperator
+from skembed.steps import Denoise, Sharpen, Sketch
+from tests.helpers import fitted_step, quick, scaled
 
 
 @given(arrays("f", (6, 6), elements=st.sampled_from([0, 0, 0.5, 1])), st.integers(1, 4))
@@ -31,20 +28,17 @@ def test_the_scaler_sorts_columns_by_kind():
         np.zeros(200),
         rng.random(200) < 0.8,
     ]
-    attributes = as_csr(np.column_stack(columns), "attributes")
-    scaler = AttributeScaler(attributes, new_state())
-    assert scaler.columns.tolist() == [2, 4, 0]
-    spreads = scaler(attributes).toarray().std(axis=0)
+    rows = scaled(np.column_stack(columns))
+    assert rows.step.columns.tolist() == [2, 4, 0]
+    spreads = rows.matrix().toarray().std(axis=0)
     assert spreads.max() < 5 * spreads.min()
 
 
 def test_the_sketch_keeps_nearly_as_much_as_the_exact_svd():
-    attributes = as_csr(sp.random_array((300, 200), density=0.05, random_state=0), "attributes")
-    scaler = AttributeScaler(attributes, new_state())
-    basis = sketch_attributes(attributes, scaler, 20, new_state()).basis.numpy()
-    scaled = scaler(attributes).toarray()
+    rows = scaled(sp.random_array((300, 200), density=0.05, random_state=0))
+    basis, dense = fitted_step(Sketch(rank=20), rows).basis_, rows.matrix().toarray()
     assert_allclose(basis.T @ basis, np.eye(20), atol=1e-5)
-    assert np.linalg.norm(scaled @ basis) > 0.95 * np.linalg.norm(np.linalg.svd(scaled)[1][:20])
+    assert np.linalg.norm(dense @ basis) > 0.95 * np.linalg.norm(np.linalg.svd(dense)[1][:20])
 
 
 def test_chunks_change_nothing(planted, monkeypatch):
@@ -59,6 +53,14 @@ def test_denoising_draws_rows_toward_their_group():
     rng = np.random.default_rng(0)
     means = np.repeat(normalize(rng.normal(size=(5, 64))), 100, axis=0)
     rows = normalize(means + 0.15 * rng.normal(size=means.shape))
-    denoised = denoise_(torch.tensor(rows, dtype=torch.float32), 1.0, new_state())
+    table = torch.tensor(rows, dtype=torch.float32)
+    denoised = fitted_step(Denoise(weight=1.0), table).apply(table)
     before, after = (np.sum(normalize(r) * means, axis=1).mean() for r in (rows, denoised))
     assert after > before + 0.1
+
+
+def test_sharpening_damps_weak_axes_and_leaves_strong_ones():
+    rows = torch.diag(torch.tensor([10.0, 3, 0.1]))
+    variances = np.array([100, 9, 0.01])
+    gains = np.sqrt(variances / (variances + 0.5 * variances.mean()))
+    assert_allclose(fitted_step(Sharpen(noise=0.5), rows).matrix_, np.diag(gains), atol=1e-6)

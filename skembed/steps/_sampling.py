@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from skembed.graph import entry_rows, keep_entries
-from skembed.linalg._state import State
+from skembed.linalg import Sampler
 
 _SAMPLE_ROWS = 32_768
 _ROWS_PER_RARE_COLUMN = 4
@@ -36,14 +36,14 @@ def column_summary(rows: sp.csr_array) -> ColumnSummary:
     return ColumnSummary(n_zero, n_nonzero, one_value, has_many_values, is_constant)
 
 
-def sample_rows(attributes: sp.csr_array, state: State) -> sp.csr_array:
+def sample_rows(attributes: sp.csr_array, sampler: Sampler) -> sp.csr_array:
     """Return random rows, and at most as many again for columns that look constant in those."""
     rows = np.arange(attributes.shape[0])
     if len(rows) <= _SAMPLE_ROWS:
         return attributes[rows]
     filled = np.diff(attributes.indptr) > 0
     rows = rows[filled] if filled.mean() < 0.5 else rows
-    rows = rows[state.sample(len(rows), _SAMPLE_ROWS)]
+    rows = rows[sampler.sample(len(rows), _SAMPLE_ROWS)]
     sample = attributes[rows]
     summary = column_summary(sample)
     constant = np.flatnonzero(summary.is_constant)

@@ -1,17 +1,15 @@
 """Stress the count columns that mark a region of the graph, before they are sketched."""
 
-from dataclasses import replace
+from collections.abc import Callable
 
 import numpy as np
 import scipy.sparse as sp
+from torch import Tensor
 
-from skembed.linalg._dense import TINY, unit_rows_
-from skembed.linalg._relevance import edge_relevance
-from skembed.linalg._scaling import AttributeScaler
-from skembed.linalg._sketches import beside_neighbours, sketch_attributes, telling_edges
-from skembed.linalg._state import State
+from skembed.linalg import TINY, Sampler, unit_rows_
+from skembed.steps._neighbours import beside_neighbours, telling_edges
+from skembed.steps._relevance import edge_relevance
 
-_PROBE_RANK = 16
 # A column counts as typical until about this many nodes have it.
 _PRIOR_NODES = 10
 # Every column keeps some weight, and no rare one gets a huge one.
@@ -19,28 +17,25 @@ _LEAST_LIKENESS, _LEAST_ENERGY = 0.1, 0.02
 _RARITY_POWER = 0.6
 
 
-def focus_columns_(
-    scaler: AttributeScaler,
-    attributes: sp.csr_array,
+def column_gains(
+    counts_of: Callable[[np.ndarray], sp.csr_array],
+    probe: Tensor,
     links: sp.csr_array,
-    power: float,
-    state: State,
-) -> None:
-    """Weigh each count column by its rarity, and by how alike its nodes' surroundings are."""
-    if not scaler.n_counts:
-        return
-    state = replace(state, arrays={})  # only the scaler's weights are kept
-    probe = sketch_attributes(attributes, scaler, _PROBE_RANK, state).rows
-    nodes, around = beside_neighbours(probe, links, state)
-    is_linked = telling_edges(probe, links)[nodes] > 0
-    counts = scaler(attributes[nodes])[:, : scaler.n_counts]
+    sampler: Sampler,
+) -> np.ndarray:
+    """Weigh each count column by its rarity, and by how alike its nodes' surroundings are.
+
+    ``probe`` is a narrow sketch of the attributes.
+    """
+    nodes, around = beside_neighbours(probe, links, sampler)
+    is_linked, counts = telling_edges(probe, links)[nodes] > 0, counts_of(nodes)
     if not counts[is_linked].nnz:
-        return
+        return np.ones(counts.shape[1])
     likeness = relative_likeness(counts[is_linked], unit_rows_(around).numpy(force=True)[is_linked])
     energies = counts.power(2).sum(axis=0)
     commonness = energies / np.average(energies, weights=energies)
     factors = (likeness + _LEAST_LIKENESS) / (commonness + _LEAST_ENERGY) ** _RARITY_POWER
-    scaler.emphasise(factors ** (power * edge_relevance(probe, links, state)))
+    return factors ** edge_relevance(probe, links, sampler)
 
 
 def relative_likeness(counts: sp.csr_array, vectors: np.ndarray) -> np.ndarray:

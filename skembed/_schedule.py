@@ -1,0 +1,20 @@
+"""How a training run goes, apart from what it learns."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """The estimator's parameters of these names. They may change for a warm start."""
+
+    max_epochs: int = 0
+    learning_rate: float = 0.0
+    batch_size: int = 1
+    tol: float | None = None
+    n_iter_no_change: int = 1
+    walks_per_epoch: int | str = "auto"
+    n_jobs: int | None = None
+    # The rest leaves a cached result as it is, and so stays out of its key.
+    callbacks: list[Any] | None = field(default=None, repr=False)
+    verbose: int = field(default=False, repr=False)

@@ -1,0 +1,30 @@
+"""Seeded draws, on a device."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+
+@dataclass
+class Sampler:
+    """The only source of randomness in a fit."""
+
+    rng: np.random.Generator
+    device: torch.device
+
+    def on_device(self, array: np.ndarray) -> Tensor:
+        return torch.tensor(array, device=self.device)
+
+    def identity(self, size: int) -> Tensor:
+        return torch.eye(size, dtype=torch.float32, device=self.device)
+
+    def normal(self, *shape: int) -> Tensor:
+        return self.on_device(self.rng.standard_normal(shape, np.float32))
+
+    def sample(self, n_rows: int, size: int) -> np.ndarray:
+        """Return at most ``size`` distinct rows, in order."""
+        if n_rows <= size:
+            return np.arange(n_rows)
+        return np.sort(self.rng.choice(n_rows, size, replace=False))

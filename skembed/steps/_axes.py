@@ -1,0 +1,67 @@
+"""Steps that multiply the rows by one fitted matrix."""
+
+import numpy as np
+import scipy.sparse as sp
+from torch import Tensor
+
+from skembed.linalg import TINY, Sampler, as_array, like, spectrum
+from skembed.steps._neighbours import edge_covariance, telling_edges
+from skembed.steps._step import Fitting, RowStep, fitted
+
+
+class LinearMap(RowStep):
+    """Return ``rows @ matrix_``."""
+
+    matrix_: np.ndarray = fitted()
+
+    def apply(self, rows: Tensor) -> Tensor:
+        return rows @ like(rows, self.matrix_)
+
+
+class EdgeFocus(LinearMap):
+    """Turn rows to the directions that neighbours share most, and scale those up.
+
+    A direction in which neighbours consistently differ counts as shared too.
+    """
+
+    power: float
+
+    is_costly = True
+
+    def fit(self, fitting: Fitting, rows: Tensor, links: sp.csr_array) -> None:
+        covariance = edge_covariance(rows, links, fitting)
+        # A few edges cannot rank many directions, so the rows' own variance takes over.
+        scarcity = 1 - telling_edges(rows, links).sum(dtype=float) / (8 * rows.shape[1])
+        if scarcity > 0:
+            covariance += scarcity * rows.T @ rows / len(rows)
+        values, vectors = spectrum(covariance)
+        sizes, order = values.abs().sort(descending=True, stable=True)
+        sizes = sizes + 0.05 * sizes.mean() + TINY
+        self.matrix_ = as_array(vectors[:, order] * (sizes / sizes[0]) ** self.power)
+
+
+class Reduce(LinearMap):
+    """Keep the leading principal axes of centred rows."""
+
+    width: int
+
+    def fit(self, fitting: Fitting, rows: Tensor) -> None:
+        self.matrix_ = as_array(principal_axes(rows, fitting)[1][:, : self.width])
+
+
+class Sharpen(LinearMap):
+    """Damp the principal axes whose variance is below ``noise`` times the mean."""
+
+    noise: float
+
+    def fit(self, fitting: Fitting, rows: Tensor) -> None:
+        variances, axes = principal_axes(rows, fitting)
+        gains = (variances / (variances + self.noise * variances.mean() + TINY)).sqrt()
+        self.matrix_ = as_array(axes * gains @ axes.T)
+
+
+def principal_axes(rows: Tensor, sampler: Sampler) -> tuple[Tensor, Tensor]:
+    """Return the variances and axes of centred rows, largest first."""
+    sample = rows[sampler.sample(len(rows), 65_536)]
+    variances, axes = spectrum(sample.T @ sample / len(sample))
+    return variances.clamp_min(0), axes

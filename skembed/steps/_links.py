@@ -1,0 +1,78 @@
+"""From a graph's edges to the sparse matrices that other steps read."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+
+from skembed.graph import Context, in_safe_range_, links
+from skembed.linalg import diffusion_step, row_normalised
+from skembed.steps._step import Fitting, Step, fitted
+
+
+@dataclass(frozen=True)
+class Source:
+    """The graph that a run reads. Nodes that are ``new`` attach one way."""
+
+    context: Context
+    device: torch.device
+    new: np.ndarray | None = None
+
+    def on_device(self, array: np.ndarray) -> torch.Tensor:
+        return torch.tensor(array, device=self.device)
+
+    def links(self, matrix: sp.csr_array, *, directed: bool = False) -> sp.csr_array:
+        return in_safe_range_(links(matrix, directed=directed, is_new=self.new))
+
+
+class Links(Step):
+    """The edges without self-loops. Layers are summed at equal totals, or at ``totals``."""
+
+    directed: bool = False
+    totals: tuple[float, ...] | None = None
+
+    #: The mean weight at a node, by layer. A layer that the fit did not see is measured anew.
+    strengths_: dict[Hashable, float] = fitted()
+
+    def fit(self, fitting: Fitting, graph: Source) -> None:
+        self.strengths_ = graph.context.layer_strengths()
+
+    def apply(self, graph: Source) -> sp.csr_array:
+        combined = graph.context.combined(self.totals, self.strengths_)
+        return graph.links(combined, directed=self.directed)
+
+
+class Layers(Step):
+    """A list of each layer's links."""
+
+    def apply(self, graph: Source, combined: sp.csr_array) -> list[sp.csr_array]:
+        if len(graph.context.layers) < 1 + (graph.context.adjacency is None):
+            return [combined]
+        return [graph.links(layer) for layer in graph.context.layers.values()]
+
+
+class WalkMatrix(Step):
+    """``D^-1 A``, the step of a random walk."""
+
+    def apply(self, links: sp.csr_array) -> sp.csr_array:
+        return row_normalised(links)
+
+
+class DiffusionMatrix(Step):
+    """``D^-1/2 (A + I) D^-1/2``, the graph convolution."""
+
+    def apply(self, links: sp.csr_array) -> sp.csr_array:
+        return diffusion_step(links)
+
+
+class MixedDiffusion(Step):
+    """The weighted mean of the layers' graph convolutions."""
+
+    weights: tuple[float, ...]
+
+    def apply(self, layers: list[sp.csr_array]) -> sp.csr_array:
+        pairs = zip(layers, self.weights, strict=True)
+        steps = (diffusion_step(layer) * weight for layer, weight in pairs)
+        return sum(steps, next(steps))

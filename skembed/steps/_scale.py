@@ -1,0 +1,193 @@
+"""Put attribute columns of any kind and unit on one scale, keeping them sparse."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+
+from skembed.graph import as_csr, keep_entries, row_sums, with_values
+from skembed.linalg import Sampler, SparseOperator, by_chunks, leading_directions
+from skembed.steps._column_focus import column_gains
+from skembed.steps._links import Source
+from skembed.steps._sampling import column_summary, sample_rows
+from skembed.steps._standardise import Standardise
+from skembed.steps._step import Fitting, Step, fitted
+
+# Beyond this many times its column's geometric mean, a size may be a code such as 999999999.
+_OUTLIER_RATIO = 100
+_NEARLY_ALL = 0.9
+_PROBE_RANK = 16
+_DECILE_RANGE = 2.563  # from the first to the ninth decile of a standard normal
+
+
+class Scale(Step):
+    """Scale each column by its kind. Missing values become the neutral value, zero.
+
+    A column that is mostly non-zero and takes many values is a *measurement*: it is
+    centred on its median, divided by its spread, and outliers are compressed. Any
+    other is a *count*: it is divided by its mean non-zero size, damped by a square
+    root and weighted by its rarity, and each row of counts is scaled to unit length.
+    A column with one value and otherwise blanks is a count too. Constant ones are dropped.
+
+    ``focus`` is how strongly to stress the counts that mark a region of the graph.
+    """
+
+    focus: float = 0.0
+
+    count_columns_: np.ndarray = fitted()
+    measurement_columns_: np.ndarray = fitted()
+    count_weights_: np.ndarray = fitted()
+    #: The mean square of a count, and the number of counts in a typical row.
+    count_sizes_: np.ndarray = fitted()
+    #: A row of centres and a row of spreads.
+    measurement_scales_: np.ndarray = fitted()
+
+    @property
+    def columns(self) -> np.ndarray:
+        """The attribute columns that are kept, in the order of the output."""
+        return np.concatenate([self.count_columns_, self.measurement_columns_])
+
+    def fit(self, fitting: Fitting, graph: Source, links: sp.csr_array) -> None:
+        sample = sample_rows(graph.context.attributes, fitting)
+        self.count_columns_, self.measurement_columns_ = _kinds(sample)
+        self.measurement_scales_ = _measurement_scales(sample[:, self.measurement_columns_])
+        self._weigh_counts(_count_weights(sample[:, self.count_columns_]), sample)
+        if self.focus and len(self.count_columns_):
+            gains = self._gains(fitting, self.apply(graph), sample, links)
+            self._weigh_counts(self.count_weights_ * gains**self.focus, sample)
+
+    def apply(self, graph: Source) -> "ScaledRows":
+        return ScaledRows(self, graph.context.attributes, graph.device)
+
+    def scale(self, rows: sp.csr_array) -> sp.csr_array:
+        """Return some attribute rows scaled, in the order of ``columns``."""
+        floor, typical = self.count_sizes_.tolist()
+        # A measurement weighs as much as one of a typical row's non-zero counts.
+        n_entries = max(typical + len(self.measurement_columns_), 1)
+        counts = self._weighted_counts(rows)
+        # The floor lets a lone count keep its size.
+        squares = row_sums(with_values(counts, counts.data**2)) + floor
+        scale = np.sqrt(typical / n_entries / squares).astype(np.float32)
+        counts.data *= np.repeat(scale, np.diff(counts.indptr))
+        if not len(self.measurement_columns_):
+            return counts
+        centres, spreads = self.measurement_scales_
+        standard = (rows[:, self.measurement_columns_].toarray() - centres) / spreads
+        compressed = np.nan_to_num(2 * np.arcsinh(standard / 2) / np.sqrt(n_entries))
+        return sp.hstack([counts, as_csr(compressed, "attributes")], format="csr")
+
+    def _weighted_counts(self, rows: sp.csr_array) -> sp.csr_array:
+        is_all = len(self.count_columns_) == rows.shape[1]
+        counts = _observed(rows if is_all else rows[:, self.count_columns_])
+        damped = np.copysign(np.sqrt(np.abs(counts.data)), counts.data)
+        return with_values(counts, damped * self.count_weights_[counts.indices])
+
+    def _weigh_counts(self, weights: np.ndarray, sample: sp.csr_array) -> None:
+        self.count_weights_, self.count_sizes_ = weights.astype(np.float32), np.array([1.0, 0.0])
+        counts = self._weighted_counts(sample)
+        if counts.nnz:
+            n_filled = np.count_nonzero(np.diff(counts.indptr))
+            squares = counts.data**2  # in proportion to the sizes before damping
+            usual = squares[_is_usual(squares, counts.indices)]
+            self.count_sizes_ = np.array([np.mean(usual, dtype=float), counts.nnz / n_filled])
+
+    def _gains(
+        self, fitting: Fitting, scaled: "ScaledRows", sample: sp.csr_array, links: sp.csr_array
+    ) -> np.ndarray:
+        basis = leading_directions(self.scale(sample), _PROBE_RANK, fitting)
+        probe = by_chunks(scaled.shape[0], lambda rows: scaled[rows].times(basis))
+        standardise, n_counts = Standardise(), len(self.count_columns_)
+        standardise.fit(fitting, probe)
+        return column_gains(
+            lambda nodes: scaled[nodes].matrix()[:, :n_counts],
+            standardise.apply(probe),
+            links,
+            fitting,
+        )
+
+
+@dataclass(frozen=True)
+class ScaledRows:
+    """Attribute rows that are scaled only when they are read, a block at a time."""
+
+    step: Scale
+    raw: sp.csr_array
+    device: torch.device
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.raw.shape[0], len(self.step.columns)
+
+    def __getitem__(self, rows: Any) -> "ScaledRows":
+        return replace(self, raw=self.raw[rows])
+
+    def matrix(self, *, keep_missing: bool = False) -> sp.csr_array:
+        scaled = self.step.scale(self.raw)
+        if keep_missing and np.isnan(self.raw.data).any():
+            kept = self.raw[:, self.step.columns]
+            return scaled + keep_entries(kept, np.isnan(kept.data))
+        return scaled
+
+    def times(self, basis: torch.Tensor) -> torch.Tensor:
+        return SparseOperator(self.matrix(), self.device) @ basis
+
+    def sample(self, sampler: Sampler) -> sp.csr_array:
+        """Return a bounded number of scaled rows, in which every column shows."""
+        return self.step.scale(sample_rows(self.raw, sampler))
+
+
+def _kinds(sample: sp.csr_array) -> tuple[np.ndarray, np.ndarray]:
+    columns = column_summary(sample)
+    is_measurement = columns.has_many_values & (columns.n_nonzero > columns.n_zero)
+    is_count = ~is_measurement & ~columns.is_constant
+    is_gappy = is_count & (columns.n_zero == 0)
+    if not (is_measurement | is_count)[~is_gappy].any():
+        # A few gaps must not pass placeholders off as attributes, in place of the structure.
+        is_count &= columns.n_nonzero < _NEARLY_ALL * sample.shape[0]
+    return np.flatnonzero(is_count), np.flatnonzero(is_measurement)
+
+
+def _count_weights(counts: sp.csr_array) -> np.ndarray:
+    counts = _observed(counts)
+    frequency = np.bincount(counts.indices, minlength=counts.shape[1])
+    sizes = np.abs(counts.data)
+    is_usual = _is_usual(sizes, counts.indices)
+    size = _column_means(sizes[is_usual], counts.indices[is_usual])
+    rarity = 1 + np.log((1 + counts.shape[0]) / (1 + frequency))
+    return rarity / np.sqrt(size)
+
+
+def _measurement_scales(measurements: sp.csr_array) -> np.ndarray:
+    if not measurements.shape[1]:
+        return np.empty((2, 0))
+    values = measurements.toarray().astype(float)
+    low, median, high = np.nanquantile(values, [0.1, 0.5, 0.9], axis=0)
+    spread = (high - low) / _DECILE_RANGE
+    is_flat = high == low
+    spread[is_flat] = _usual_spread(values[:, is_flat] - median[is_flat])
+    return np.stack([median, spread])
+
+
+def _usual_spread(deviations: np.ndarray) -> np.ndarray:
+    """Return each column's standard deviation without its outliers, which are overwritten."""
+    rows, columns = np.nonzero(np.abs(deviations) > 0)
+    is_outlier = ~_is_usual(np.abs(deviations[rows, columns]), columns)
+    deviations[rows[is_outlier], columns[is_outlier]] = np.nan
+    return np.nanstd(deviations, axis=0)
+
+
+def _is_usual(sizes: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Mark the sizes that are no outliers. The smallest of each column never is."""
+    logs = np.log(np.maximum(sizes, np.finfo(sizes.dtype).tiny))
+    return logs <= (_column_means(logs, columns) + np.log(_OUTLIER_RATIO))[columns]
+
+
+def _column_means(values: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    return np.bincount(columns, values) / np.maximum(np.bincount(columns), 1)
+
+
+def _observed(matrix: sp.csr_array) -> sp.csr_array:
+    missing = np.isnan(matrix.data)
+    return keep_entries(matrix, ~missing) if missing.any() else matrix

@@ -1,0 +1,26 @@
+"""A narrow, dense stand-in for wide attribute rows."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from skembed.linalg import as_array, leading_directions
+from skembed.steps._scale import ScaledRows
+from skembed.steps._step import Fitting, RowStep, fitted
+
+
+class Sketch(RowStep):
+    """Project scaled attributes on their leading singular vectors."""
+
+    rank: int
+
+    basis_: np.ndarray = fitted()
+
+    is_costly = True
+
+    def fit(self, fitting: Fitting, scaled: ScaledRows) -> None:
+        self.basis_ = as_array(leading_directions(scaled.sample(fitting), self.rank, fitting))
+
+    def apply(self, scaled: ScaledRows) -> Tensor:
+        basis = np.require(self.basis_, requirements="W")  # not a copy: it can take gigabytes
+        return scaled.times(torch.as_tensor(basis, device=scaled.device))

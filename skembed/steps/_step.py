@@ -1,0 +1,164 @@
+"""What a step is, and the plain form in which it is stored."""
+
+import copy
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, ClassVar, Literal, Self, dataclass_transform
+
+import numpy as np
+from torch import Tensor
+
+from skembed._schedule import Schedule
+from skembed.graph import plain
+from skembed.linalg import Sampler
+
+_WIRING = ("inputs", "using")
+_KINDS: dict[tuple[str, int], type["Step"]] = {}
+
+
+@dataclass
+class Fitting(Sampler):
+    """What a step may use in ``fit``, and never in ``apply``."""
+
+    schedule: Schedule = field(default_factory=Schedule)
+    #: The nodes whose labels the method asked for, and their class numbers.
+    labelled: tuple[np.ndarray, np.ndarray] | None = None
+
+
+def fitted(*, by_node: bool = False, init: Literal[False] = False) -> Any:
+    """Declare what ``fit`` learns. Rows ``by_node`` follow their nodes into other graphs."""
+    return field(init=init, metadata={"by_node": by_node})
+
+
+@dataclass_transform(kw_only_default=True, field_specifiers=(field, fitted))
+@dataclass(kw_only=True, repr=False, eq=False)
+class Step:
+    """Settings, fitted arrays whose names end in ``_``, a ``fit`` and a pure ``apply``.
+
+    Subclasses are dataclasses. They are stored by ``kind`` and ``version``, so a changed
+    formula is a new class with the old kind and the next version.
+    """
+
+    #: The names of the steps whose outputs ``apply`` reads.
+    inputs: tuple[str, ...] = ()
+    #: What ``fit`` reads besides: outputs, or fitted arrays as in ``"sketch.basis_"``.
+    using: tuple[str, ...] = ()
+
+    kind: ClassVar[str]
+    version: ClassVar[int] = 1
+    #: "rows" if each row of the output needs only that row of the inputs. "columns" if each
+    #: column needs only that column of the first input, and the edges.
+    splits_by: ClassVar[str | None] = None
+    #: Whether the output costs so much that the cache should keep it.
+    is_costly: ClassVar[bool] = False
+
+    def __init_subclass__(cls) -> None:
+        dataclass(kw_only=True, repr=False, eq=False)(cls)
+        cls.kind = vars(cls).get("kind", cls.__name__)
+        _KINDS[cls.kind, cls.version] = cls
+
+    @classmethod
+    def of(cls, estimator: Any, **settings: Any) -> Self:
+        """Return a step that takes any other settings from the parameters of the same name."""
+        names = (name for name in cls._setting_names() if name not in settings)
+        return cls(**{name: copy.deepcopy(getattr(estimator, name)) for name in names}, **settings)
+
+    def fit(self, fitting: Fitting, *tables: Any, **_: Any) -> Any:
+        """Learn from ``inputs`` and ``using``. Return the output if it is at hand, else None."""
+
+    def apply(self, *tables: Any, **_: Any) -> Any:
+        """Return a new output. Change neither the step nor the inputs."""
+        raise NotImplementedError(f"{self.kind} only measures.")
+
+    def apply_at(self, nodes: np.ndarray, *tables: Any, **_: Any) -> Tensor | None:
+        """Return some rows of the output, if there is a cheaper way than through all."""
+
+    def check(self) -> None:
+        """Raise if a list of fitted arrays does not suit the settings."""
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The settings by name."""
+        return {name: plain(getattr(self, name)) for name in self._setting_names()}
+
+    @property
+    def arrays(self) -> dict[str, Any]:
+        """What ``fit`` learned, by name."""
+        return {name: value for name, value in vars(self).items() if name.endswith("_")}
+
+    @classmethod
+    def node_tables(cls) -> list[str]:
+        """Return the names of the arrays that have a row for each fitted node."""
+        return [f.name for f in fields(cls) if f.metadata.get("by_node")]
+
+    @classmethod
+    def _setting_names(cls) -> list[str]:
+        return [f.name for f in fields(cls) if f.init and f.name not in _WIRING]
+
+    def __repr__(self) -> str:
+        parts = [*self.inputs, *(f"{name}={value!r}" for name, value in self.settings.items())]
+        learned = f" with {', '.join(self.arrays)}" if self.arrays else ""
+        return f"{self.kind}({', '.join(parts)}){learned}"
+
+    def stored(self) -> dict[str, Any]:
+        """Return this step as plain values and arrays."""
+        names = ("kind", "version", *_WIRING, "settings", "arrays")
+        return {name: getattr(self, name) for name in names}
+
+    @staticmethod
+    def restore(stored: dict[str, Any]) -> "Step":
+        """Return the step that `stored` describes, which must have exactly its fields."""
+        kind, version = stored["kind"], stored["version"]
+        if (kind, version) not in _KINDS:
+            raise ValueError(f"The step {kind} version {version} is unknown. Upgrade skembed.")
+        cls = _KINDS[kind, version]
+        declared = {f.name for f in fields(cls) if not f.init}
+        for given, names in (
+            (stored["arrays"], declared),
+            (stored["settings"], cls._setting_names()),
+        ):
+            if odd := set(given) ^ set(names):
+                raise ValueError(f"In the step {kind}, {sorted(odd)} is missing or left over.")
+        step = cls(**stored["settings"], **{name: tuple(stored[name]) for name in _WIRING})
+        vars(step).update(stored["arrays"])
+        step.check()
+        return step
+
+
+class RowStep(Step):
+    """A step that works on any block of rows."""
+
+    splits_by = "rows"
+
+
+class Propagation(Step):
+    """A step that moves any block of columns along the edges, ``n_hops`` far."""
+
+    n_hops: int
+
+    splits_by = "columns"
+
+
+class Training(Step):
+    """A step whose arrays come from ``start``, and then change in ``train``."""
+
+    history_: list[dict[str, Any]] = fitted()
+
+    is_costly = True
+    #: A warm start adjusts the fitted weights; at the full rate it would leave their space.
+    resumed_rate: ClassVar[float] = 0.1
+
+    def start(self, fitting: Fitting, *tables: Any, **_: Any) -> None:
+        raise NotImplementedError
+
+    def train(self, fitting: Fitting, *tables: Any, **_: Any) -> Any:
+        raise NotImplementedError
+
+    def fit(self, fitting: Fitting, *tables: Any) -> Any:
+        self.start(fitting, *tables)
+        return self.train(fitting, *tables)
+
+    def resume(self, fitting: Fitting, *tables: Any) -> Any:
+        """Like ``fit``, in a warm start."""
+        rate = fitting.schedule.learning_rate * self.resumed_rate
+        gentle = replace(fitting, schedule=replace(fitting.schedule, learning_rate=rate))
+        return self.train(gentle, *tables)
