@@ -37,7 +37,7 @@ from skembed.graph import (
     require_labels_in_order,
 )
 from skembed.results import check_input_features, indexed_by
-from skembed.steps import Fitting, Layers, Links, Scale, Source, Step, Training
+from skembed.steps import Fitting, Links, Scale, Source, Step, Training
 
 _SCHEDULE = tuple(field.name for field in fields(Schedule))
 # All other parameters shape the space, and must stay the same for a warm start.
@@ -215,7 +215,7 @@ class BaseEmbedding(TransformerMixin, BaseEstimator, ABC):
         steps = self.steps_.values()
         if any(isinstance(step, Scale) for step in steps):
             context = context.in_columns_of(self.schema_)
-        if any(isinstance(step, Layers) for step in steps):
+        if any(step.reads_layers for step in steps):
             context = context.in_layers_of(self.schema_)
         known = self.schema_.locate(context.schema)
         needs_nodes = (s.node_tables() and not s.settings.get("optional") for s in steps)

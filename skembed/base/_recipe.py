@@ -28,6 +28,7 @@ class Recipe(Runner):
         super().__init__(graph)
         self._fitting, self._key = fitting, key
         self._keys: dict[str, str] = {}
+        self._kept: set[str] = set()
         self._is_open = True
 
     def add(self, name: str, step: Step, *inputs: str, using: tuple[str, ...] = ()) -> str:
@@ -40,6 +41,11 @@ class Recipe(Runner):
             schedule = self._fitting.schedule if isinstance(step, Training) else None
             text = repr((self._key, name, step.stored(), schedule))
             self._keys[name] = self._key = hashlib.sha256(text.encode()).hexdigest()
+        return name
+
+    def keep(self, name: str) -> str:
+        """Have the cache hold this output too, for recipes that differ after it."""
+        self._kept.add(name)
         return name
 
     def fit(self, name: str, step: AnyStep, *inputs: str, using: tuple[str, ...] = ()) -> AnyStep:
@@ -84,7 +90,7 @@ class Recipe(Runner):
 
     def _cached(self, name: str, compute: Any) -> Any:
         is_last = not self._is_open and name == list(self.steps)[-1]
-        if name not in self._keys or not (is_last or self.steps[name].is_costly):
+        if name not in self._keys or not (is_last or name in self._kept):
             return compute()
         limit = math.inf if is_last else _HALF_WAY_SHARE * FITS.max_bytes
 

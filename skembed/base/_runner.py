@@ -5,10 +5,9 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
-import torch
 from torch import Tensor
 
-from skembed.linalg import by_chunks, column_blocks
+from skembed.linalg import by_chunks, column_blocks, empty
 from skembed.steps import Fitting, Source, Step, Training, fold_in
 
 #: The input that every run starts from.
@@ -114,7 +113,7 @@ class Runner:
             self._held.pop(step.inputs[0], None)
         if step.splits_by == "rows":
             return _by_rows(step, tables, first if is_spare else None)
-        out = first if is_spare else torch.empty_like(first)
+        out = first if is_spare else empty(first, *first.shape)
         for columns, into in zip(column_blocks(first), column_blocks(out), strict=True):
             into.copy_(step.apply(columns, *others))
         return out

@@ -5,6 +5,8 @@ from skembed.evaluation._protocols import (
     classification_scores,
     clustering_scores,
     link_scores,
+    multilabel_scores,
+    regression_scores,
     similarity_score,
 )
 from skembed.evaluation._similar import most_similar
@@ -15,5 +17,7 @@ __all__ = [
     "compare",
     "link_scores",
     "most_similar",
+    "multilabel_scores",
+    "regression_scores",
     "similarity_score",
 ]

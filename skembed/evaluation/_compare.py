@@ -1,18 +1,26 @@
-"""Several estimators on one graph, beside the attributes alone."""
+"""Several estimators on one graph, beside two baselines."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy.sparse as sp
 from sklearn.base import clone
 from sklearn.utils import check_consistent_length
 
-import skembed
 from skembed._labels import refuse_unknown_marker
-from skembed.evaluation._protocols import classification_scores, clustering_scores, similarity_score
-from skembed.graph import Graph, as_graph, labels_in_order
+from skembed._parameters import one_of
+from skembed.evaluation._baselines import attributes_only, neighbour_means
+from skembed.evaluation._protocols import (
+    classification_scores,
+    clustering_scores,
+    multilabel_scores,
+    regression_scores,
+    similarity_score,
+)
+from skembed.graph import Graph, as_graph, as_indicators, labels_in_order
 
 
 def compare(
@@ -20,59 +28,90 @@ def compare(
     graph: Graph,
     y: Any,
     *,
+    task: str = "auto",
     train_size: float = 0.1,
     random_state: Any = 0,
 ) -> pd.DataFrame:
-    """Score embeddings of a graph against its labels, which they never see.
+    """Score embeddings of a graph against a target, which they never see.
 
     Parameters
     ----------
     estimators : list of estimators, or dict by name
     graph : Graph
         With few labels, the view of the labelled nodes.
-    y : array-like of shape (n_selected_nodes,)
+    y : array-like of shape (n_selected_nodes,) or (n_selected_nodes, n_outputs)
+        Classes, numbers, or several labels for each node, as lists or as columns of 0 and 1.
+    task : {"auto", "classification", "regression", "multilabel"}, default="auto"
+        With "auto", numbers are regressed if they have fractions or very many values.
     train_size : float, default=0.1
-        The share of labels that the classifier learns from.
+        The share of the nodes that the linear model learns from.
     random_state : int, RandomState or None, default=0
 
     Returns
     -------
     DataFrame
-        A row for each estimator, and one for the attributes without the edges. The columns
-        are ``micro_f1``, ``macro_f1``, ``clustering_accuracy``, ``nmi``, ``sim@5`` and
-        ``fit_seconds``, which is timed without the cache.
+        A row for each estimator, one for neighbour means and one for the attributes without
+        the edges. Classes get ``micro_f1``, ``macro_f1``, ``clustering_accuracy``, ``nmi`` and
+        ``sim@5``; several labels get the first two; numbers get ``r2`` and ``mae``. The last
+        column is ``fit_seconds``, which is timed without the cache.
     """
+    one_of("auto", *_SCORES).check("task", task)
     graph = as_graph(graph)
-    y = labels_in_order(graph, y)
+    y = as_indicators(labels_in_order(graph, y))
     check_consistent_length(graph, y)
-    y = np.asarray(y)
-    refuse_unknown_marker(y)  # before the fits, which take long
+    y = y.toarray() if sp.issparse(y) else np.asarray(y)
+    y = y[:, 0] if y.shape[1:] == (1,) else y
+    # All checks come before the fits, which take long.
+    if (is_missing := pd.isna(y).reshape(len(y), -1).any(axis=1)).any():
+        node = graph.node_ids.tolist()[is_missing.argmax()]
+        raise ValueError(f"The target of node {node!r} is missing. Pass graph[labelled].")
+    task = _task_of(y) if task == "auto" else task
+    if task == "classification":
+        refuse_unknown_marker(y)
+
     if isinstance(estimators, Mapping):
         named = list(estimators.items())
     else:
         named = [(" ".join(repr(estimator).split()), estimator) for estimator in estimators]
-    jobs = [(name, estimator, graph) for name, estimator in named]
+    jobs = [(name, _without_cache(estimator).fit_transform) for name, estimator in named]
+    jobs.append(("neighbour means", neighbour_means))
     if graph.shape[1]:
-        # Without edges, this scales and reduces the attributes as the other methods do.
-        reducer = skembed.DiffusionEmbedding(edge_focus=0, smoothing=0, sharpening=0, denoising=0)
-        jobs.append(("attributes only", reducer, Graph(attributes=graph.attributes)))
-
+        jobs.append(("attributes only", attributes_only))
     rows = []
-    for _, estimator, data in jobs:
-        estimator = clone(estimator)
-        caches = [name for name in estimator.get_params() if name.split("__")[-1] == "cache"]
-        estimator.set_params(**dict.fromkeys(caches, False))
+    for _, embed in jobs:
         start = time.perf_counter()
-        embedding = estimator.fit_transform(data)
+        embedding = embed(graph)
         seconds = time.perf_counter() - start
-        f1 = classification_scores(
-            embedding, y, train_sizes=[train_size], random_state=random_state
-        )
-        clusters = clustering_scores(embedding, y, random_state=random_state)
-        rows.append(
-            f1.iloc[0].to_dict()
-            | {"clustering_accuracy": clusters["accuracy"], "nmi": clusters["nmi"]}
-            | {"sim@5": similarity_score(embedding, y, random_state=random_state)}
-            | {"fit_seconds": seconds}
-        )
-    return pd.DataFrame(rows, [name for name, _, _ in jobs])
+        scores = _SCORES[task](embedding, y, train_sizes=[train_size], random_state=random_state)
+        rows.append(scores.iloc[0].to_dict() | {"fit_seconds": seconds})
+    return pd.DataFrame(rows, [name for name, _ in jobs])
+
+
+def _task_of(y: np.ndarray) -> str:
+    if y.ndim == 2:
+        return "multilabel" if np.isin(y, (0, 1)).all() else "regression"
+    if y.dtype.kind not in "iuf":
+        return "classification"
+    has_many_values = len(np.unique(y)) > max(20, len(y) ** 0.5)
+    return "regression" if has_many_values or (y % 1).any() else "classification"
+
+
+def _without_cache(estimator: Any) -> Any:
+    caches = [name for name in estimator.get_params() if name.split("__")[-1] == "cache"]
+    return clone(estimator).set_params(**dict.fromkeys(caches, False))
+
+
+def _class_scores(embedding: Any, y: Any, *, train_sizes: Any, random_state: Any) -> pd.DataFrame:
+    f1 = classification_scores(embedding, y, train_sizes=train_sizes, random_state=random_state)
+    clusters = clustering_scores(embedding, y, random_state=random_state)
+    similarity = similarity_score(embedding, y, random_state=random_state)
+    return f1.assign(
+        clustering_accuracy=clusters["accuracy"], nmi=clusters["nmi"], **{"sim@5": similarity}
+    )
+
+
+_SCORES: dict[str, Callable[..., pd.DataFrame]] = {
+    "classification": _class_scores,
+    "regression": regression_scores,
+    "multilabel": multilabel_scores,
+}

@@ -1,16 +1,22 @@
 """Scores of an embedding, as the papers define them."""
 
 from collections.abc import Sequence
+from itertools import starmap
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.optimize import linear_sum_assignment
 from sklearn.cluster import KMeans
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import normalized_mutual_info_score
+from sklearn.linear_model import LogisticRegression, RidgeCV
+from sklearn.metrics import f1_score, make_scorer, mean_absolute_error, normalized_mutual_info_score
 from sklearn.metrics.cluster import contingency_matrix
-from sklearn.model_selection import StratifiedKFold, StratifiedShuffleSplit, cross_validate
+from sklearn.model_selection import (
+    ShuffleSplit,
+    StratifiedKFold,
+    StratifiedShuffleSplit,
+    cross_validate,
+)
 from sklearn.neighbors import NearestNeighbors
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer, normalize
@@ -20,7 +26,7 @@ from skembed._forks import fork_safe_openmp
 from skembed._labels import refuse_unknown_marker
 from skembed._limits import require_memory
 from skembed._parameters import integer, make_rng
-from skembed.graph import join_like
+from skembed.graph import as_indicators, join_like
 from skembed.link_prediction import EdgeEmbedder, NodePairs, degree_features
 
 
@@ -60,6 +66,60 @@ def classification_scores(
         for size in train_sizes
     ]
     return pd.DataFrame(rows, pd.Index(train_sizes, name="train_size"))
+
+
+def regression_scores(
+    embedding: Any,
+    y: Any,
+    *,
+    train_sizes: Sequence[float] = (0.1, 0.3, 0.5),
+    n_repeats: int = 5,
+    random_state: Any = 0,
+) -> pd.DataFrame:
+    """Return ridge regression's mean ``r2`` and ``mae`` over random splits, by training share.
+
+    Its penalty is chosen within the training rows.
+    """
+    y, model = join_like(y, embedding, "y"), RidgeCV(np.logspace(-2, 4, 7))
+    scoring = {"r2": "r2", "mae": make_scorer(mean_absolute_error)}
+    splits = (ShuffleSplit(n_repeats, train_size=s, random_state=random_state) for s in train_sizes)
+    rows = [_mean_scores(model, embedding, y, cv, scoring) for cv in splits]
+    return pd.DataFrame(rows, pd.Index(train_sizes, name="train_size"))
+
+
+def multilabel_scores(
+    embedding: Any,
+    y: Any,
+    *,
+    train_sizes: Sequence[float] = (0.1, 0.3, 0.5),
+    n_repeats: int = 5,
+    random_state: Any = 0,
+) -> pd.DataFrame:
+    """Return mean Micro- and Macro-F1 for several labels a node, by training share.
+
+    As in DeepWalk's protocol, each node is given as many labels as it really has.
+    """
+    y = as_indicators(join_like(y, embedding, "y"))
+    rows, y = check_X_y(embedding, y, accept_sparse="csr", multi_output=True)
+    rows, truth = normalize(rows), (y.toarray() if hasattr(y, "toarray") else y) > 0
+
+    def score(train: np.ndarray, test: np.ndarray) -> dict[str, float]:
+        odds = np.full(truth[test].shape, -np.inf)
+        for label, known in enumerate(truth[train].T):
+            if known.all():
+                odds[:, label] = np.inf
+            elif known.any():
+                model = LogisticRegression(C=10, max_iter=500).fit(rows[train], known)
+                odds[:, label] = model.decision_function(rows[test])
+        guess = (-odds).argsort(axis=1).argsort(axis=1) < truth[test].sum(axis=1, keepdims=True)
+        return {
+            f"{mean}_f1": f1_score(truth[test], guess, average=mean, zero_division=0)
+            for mean in ("micro", "macro")
+        }
+
+    splits = (ShuffleSplit(n_repeats, train_size=s, random_state=random_state) for s in train_sizes)
+    means = [pd.DataFrame(starmap(score, cv.split(rows))).mean() for cv in splits]
+    return pd.DataFrame(means, pd.Index(train_sizes, name="train_size"))
 
 
 def clustering_scores(embedding: Any, y: Any, *, random_state: Any = 0) -> dict[str, float]:
@@ -118,6 +178,6 @@ def link_scores(
     return _mean_scores(classifier, features, y, folds, scoring) | baseline
 
 
-def _mean_scores(model: Any, X: Any, y: Any, cv: Any, scoring: dict[str, str]) -> dict[str, float]:
+def _mean_scores(model: Any, X: Any, y: Any, cv: Any, scoring: dict[str, Any]) -> dict[str, float]:
     results = cross_validate(model, X, y, cv=cv, scoring=scoring, error_score="raise")
     return {name: float(results[f"test_{name}"].mean()) for name in scoring}

@@ -51,8 +51,8 @@ class _Model:
 
     def structure(self, name: str, scope: str, order: int) -> str:
         basis = self.take(f"by_node/{scope}/basis")
-        options = {"rank": basis.shape[1], "optional": scope == "optional", "basis_": basis}
-        rows = self.add(f"{name}_directions", "Directions", "graph", **options)
+        options = {"rank": basis.shape[1], "n_rounds": 3, "optional": scope == "optional"}
+        rows = self.add(f"{name}_directions", "Directions", "graph", **options, basis_=basis)
         walk = self.add(f"{name}_walk", "WalkMatrix", self.links)
         rows = self.add(f"{name}_proximity", "HopMean", rows, walk, n_hops=order)
         return self.standardise(name, self.add(f"{name}_unit", "UnitRows", rows), scope)
@@ -119,8 +119,13 @@ class _Model:
                 "centres_": self.take("centres"),
             }
             rows = self.add("denoise", "Denoise", rows, weight=weight, **options)
-        width = self.settings["n_components"]
-        self.add("output", "OutputLength", rows, width=width, offset_=self.take("offset"))
+        self.output(rows, self.settings["n_components"])
+
+    def output(self, rows: str, width: int) -> str:
+        offset = self.take("offset")
+        return self.add(
+            "output", "OutputLength", rows, width=width, keeps_sizes=True, offset_=offset
+        )
 
 
 def _diffusion(m: _Model) -> None:
@@ -196,7 +201,7 @@ def _dmgi(m: _Model) -> None:
     is_auto = m.settings["self_weight"] == "auto"
     fields["own_shares_"] = np.array([m.take(f"{s}/own_share") for s in scopes if is_auto])
     fields["scales_"] = np.array([m.take(f"{scope}/scale") for scope in scopes])
-    fields |= {"attention_": m.take("attention"), "history_": m.history}
+    fields |= {"selectivity": m.relevance, "attention_": m.take("attention"), "history_": m.history}
     codes = m.add("codes", "DMGICodes", rows, layers, prior=prior, relevance=m.relevance, **fields)
     links, totals = m.links, tuple(m.take("layer_totals").tolist())
     if len(totals) > 1:
@@ -217,7 +222,7 @@ def _walks(m: _Model, kind: str, settings: str, tables: str) -> None:
     )
     rows = m.smooth("smooth", rows, m.add("step", "DiffusionMatrix", m.links), 1.0)
     rows = m.add("smoothed", "UnitRows", rows)
-    rows = m.add("output", "OutputLength", rows, width=width, offset_=m.take("offset"))
+    rows = m.output(rows, width)
     if width < m.settings["n_components"]:
         size, typical = m.settings["popularity"], m.take("popularity")
         m.add("popularity", "Popularity", rows, m.links, size=size, typical_=typical)
@@ -240,6 +245,11 @@ _TABLE: dict[str, Callable[[_Model], None]] = {
 
 def to_format_3(class_names: list[str], state: dict[str, Any]) -> dict[str, Any]:
     """Replace the named arrays of a fitted estimator, or of a subclass of one, by its steps."""
+    if "edge_focus" in state:  # an attribute method, whose output was its codes alone
+        added = {"profile_weight": 0.0, "structure_weight": state.get("structure_weight", 0.0)}
+        state = state | added
+        if "settings_" in state:
+            state["settings_"] = added | state["settings_"]
     if "state_" not in state:
         return state
     model = _Model(state)

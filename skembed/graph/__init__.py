@@ -22,7 +22,7 @@ from skembed.graph._graph import (
 )
 from skembed.graph._growth import find_pairs
 from skembed.graph._ids import as_index, find_ids, ids_from_text
-from skembed.graph._joining import join_by_id, join_like
+from skembed.graph._joining import as_indicators, join_by_id, join_like
 from skembed.graph._metapaths import METAPATH, number_types, parse_metapath, type_numbers
 from skembed.graph._numbers import decimal_mark
 from skembed.graph._tables import column, parts_from_tables
@@ -37,6 +37,7 @@ __all__ = [
     "as_csr",
     "as_graph",
     "as_index",
+    "as_indicators",
     "column",
     "context_of",
     "decimal_mark",

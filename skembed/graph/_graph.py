@@ -19,7 +19,7 @@ from skembed.graph._conversions import (
 from skembed.graph._edges import with_values
 from skembed.graph._growth import append_edges, append_nodes, declare_categories
 from skembed.graph._ids import as_index, find_ids
-from skembed.graph._joining import is_numbering, join_by_id, needs_join, take_by_id
+from skembed.graph._joining import as_indicators, is_numbering, join_by_id, needs_join, take_by_id
 from skembed.graph._pyg import parts_from_pyg
 from skembed.graph._tables import parts_from_tables
 from skembed.graph._validation import plain, select_rows
@@ -265,21 +265,24 @@ class Graph:
         """
         return view(append_edges(self._context, edges, weights, layer), self._selection)
 
-    def align(self, labels: pd.Series | Mapping[Any, Any]) -> pd.Series:
+    def align(self, labels: pd.Series | pd.DataFrame | Mapping[Any, Any]) -> Any:
         """Return labels, indexed by node id, in the order of the selected nodes.
+
+        They can be classes, numbers, or a table of several targets. Lists or sets of
+        labels become a table with a column of 0 and 1 for each label.
 
         Every selected node needs one. With few labels, select the labelled nodes
         first: ``graph.select(labels.index)``.
         """
         ids = self._context.schema.index
-        if not isinstance(labels, pd.Series):
+        if not isinstance(labels, pd.Series | pd.DataFrame):
             labels = pd.Series(list(labels.values()), as_index(labels))
         elif is_numbering(labels.index) and not ids.equals(pd.RangeIndex(len(ids))):
             raise ValueError(
                 "The index of the labels is row numbers, not node ids. Set it with "
                 "set_index('id') or, if these are the ids, name it with rename_axis('id')."
             )
-        return take_by_id(labels.dropna(), self.node_ids, "the labels")
+        return take_by_id(as_indicators(labels.dropna()), self.node_ids, "the labels")
 
     def __len__(self) -> int:
         return self._context.n_nodes if self._selection is None else len(self._selection)

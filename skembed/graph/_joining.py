@@ -3,6 +3,7 @@
 from typing import Any
 
 import pandas as pd
+from sklearn.preprocessing import MultiLabelBinarizer
 
 from skembed.graph._ids import as_index, as_node_ids, find_ids, locate_ids, spellings
 
@@ -88,3 +89,12 @@ def join_matrix(matrix: Any, ids: pd.Index | None, what: str) -> Any:
         return matrix
     order = find_ids(labels, ids, f"the labels of {what}")
     return matrix.iloc[order, order]
+
+
+def as_indicators(y: Any) -> Any:
+    """Return a Series of lists or sets of labels as a column of 0 and 1 for each label."""
+    is_column = isinstance(y, pd.Series) and y.dtype.kind == "O"
+    if not (is_column and len(y) and y.map(pd.api.types.is_list_like).all()):
+        return y
+    binarizer = MultiLabelBinarizer()
+    return pd.DataFrame(binarizer.fit_transform(y), y.index, binarizer.classes_)

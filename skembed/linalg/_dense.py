@@ -1,5 +1,6 @@
 """Operations on tall dense matrices that need little memory beyond the result."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -8,6 +9,19 @@ from torch import Tensor
 
 CHUNK_ROWS = 4096
 TINY = 1e-12
+_LARGE = 2**21
+_ALIGNMENT = 16  # in floats, as torch aligns its own memory
+
+
+def empty(rows: Tensor, *shape: int) -> Tensor:
+    """Return a new float32 tensor on the device of the rows."""
+    size = math.prod(shape)
+    if rows.device.type != "cpu" or size < _LARGE:
+        return rows.new_empty(shape)
+    # NumPy asks for huge pages, which makes first writes and random reads up to twice as fast.
+    memory = np.empty(size + _ALIGNMENT, np.float32)
+    start = -(memory.ctypes.data // 4) % _ALIGNMENT
+    return torch.from_numpy(memory[start : start + size]).view(shape)
 
 
 def like(rows: Tensor, array: np.ndarray) -> Tensor:
@@ -26,7 +40,7 @@ def by_chunks(
     """Return ``compute(rows)`` for one block of rows after another, in ``spare`` if that fits."""
     first = compute(slice(0, CHUNK_ROWS))
     shape = (n_rows, *first.shape[1:])
-    out = spare if spare is not None and spare.shape == shape else first.new_empty(shape)
+    out = spare if spare is not None and spare.shape == shape else empty(first, *shape)
     for start in range(0, n_rows, CHUNK_ROWS):
         rows = slice(start, start + CHUNK_ROWS)
         out[rows] = compute(rows) if start else first

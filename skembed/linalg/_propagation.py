@@ -6,8 +6,10 @@ import torch
 from torch import Tensor
 
 from skembed.graph import row_sums, with_values
-from skembed.linalg._dense import dominant_subspace
+from skembed.linalg._dense import dominant_subspace, empty
 from skembed.linalg._sampler import Sampler
+
+_BLOCK_ROWS = 16_384
 
 
 class SparseOperator:
@@ -22,28 +24,34 @@ class SparseOperator:
         self._starts = share(matrix.indptr, matrix.indices.dtype)
 
     def __matmul__(self, dense: Tensor) -> Tensor:
+        return self.times(dense, empty(dense, len(self._starts) - 1, dense.shape[1]))
+
+    def times(self, dense: Tensor, out: Tensor) -> Tensor:
+        """Write the product into ``out``, which must not be ``dense``."""
         if dense.numel() == 0:
-            return dense.new_zeros(len(self._starts) - 1, dense.shape[1])
-        # Several times faster than torch.sparse and SciPy, and it uses every thread.
-        return torch.nn.functional.embedding_bag(
-            self._columns,
-            dense.contiguous(),
-            self._starts,
-            mode="sum",
-            per_sample_weights=self._values,
-            include_last_offset=True,
-        )
+            return out.zero_()
+        dense = dense if dense.is_contiguous() else empty(dense, *dense.shape).copy_(dense)
+        for row in range(0, len(out), _BLOCK_ROWS):
+            starts = self._starts[row : row + _BLOCK_ROWS + 1]
+            entries = slice(int(starts[0]), int(starts[-1]))
+            # Several times faster than torch.sparse and SciPy, and it uses every thread.
+            out[row : row + _BLOCK_ROWS] = torch.nn.functional.embedding_bag(
+                self._columns[entries],
+                dense,
+                starts - entries.start,
+                mode="sum",
+                per_sample_weights=self._values[entries],
+                include_last_offset=True,
+            )
+        return out
 
     def hop_mean(self, dense: Tensor, n_hops: int) -> Tensor:
         """Return ``(S + S^2 + ... + S^n_hops) @ dense / n_hops``, by Horner's rule."""
-        result = torch.empty_like(dense)
-        for block, out in zip(column_blocks(dense), column_blocks(result), strict=True):
-            block = block.contiguous()
-            total = self @ block
-            for _ in range(n_hops - 1):
-                total = self @ total.add_(block)
-            torch.div(total, n_hops, out=out)
-        return result
+        dense = dense if dense.is_contiguous() else empty(dense, *dense.shape).copy_(dense)
+        total, spare = self @ dense, empty(dense, *dense.shape)
+        for _ in range(n_hops - 1):
+            total, spare = self.times(total.add_(dense), spare), total
+        return total.div_(n_hops)
 
 
 def column_blocks(dense: Tensor) -> tuple[Tensor, ...]:

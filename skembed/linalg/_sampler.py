@@ -6,6 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from skembed.linalg._dense import empty
+
 
 @dataclass
 class Sampler:
@@ -22,6 +24,12 @@ class Sampler:
 
     def normal(self, *shape: int) -> Tensor:
         return self.on_device(self.rng.standard_normal(shape, np.float32))
+
+    def noise(self, n_rows: int, width: int) -> Tensor:
+        """Return centred uniform numbers, which are cheaper than normal ones."""
+        rows = empty(torch.zeros(0, dtype=torch.float32), n_rows, width)
+        self.rng.random(dtype=np.float32, out=rows.numpy())
+        return rows.sub_(0.5).to(self.device)
 
     def sample(self, n_rows: int, size: int) -> np.ndarray:
         """Return at most ``size`` distinct rows, in order."""

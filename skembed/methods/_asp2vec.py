@@ -37,6 +37,7 @@ class Asp2VecCodes(WalkCodes):
     def start(self, fitting: Fitting, graph: Source, links: sp.csr_array, walked: Any) -> None:
         """Begin with the mean of DeepWalk's centre and context vectors, in every aspect."""
         trainer = self._aspect_trainer(fitting, graph.context, walked)
+        trainer.learning_rate /= 2  # at the full rate, noise would undo much of the start
         centres = self.first_centres(fitting, links)
         contexts = np.zeros_like(centres)
         trainer.train(single_aspect(centres, contexts), self.warm_up_epochs, "Asp2Vec warm-up")
@@ -142,7 +143,7 @@ class Asp2Vec(BaseEmbedding):
         The most walks in an epoch; nodes take turns to start them. "auto" is 100,000, or a
         tenth of the nodes if that is more.
     learning_rate : float, default=0.025
-        The first rate of SGD, which falls linearly to zero.
+        The first rate of SGD, which falls linearly to zero. The warm-up has half of it.
     inductive : bool, default=False
         Learn from the subgraph of the selected nodes alone, not from the whole graph.
     warm_start : bool, default=False

@@ -15,7 +15,8 @@ from skembed.base import LINKS, BaseEmbedding, Recipe
 from skembed.graph import Context
 from skembed.linalg import TINY, Sampler
 from skembed.methods._finishing import finish
-from skembed.methods._inputs import two_views
+from skembed.methods._inputs import attributes, two_views
+from skembed.methods._layout import lay_out
 from skembed.methods._sizes import network_sizes
 from skembed.methods._two_views import TwoViewCodes, attribute_half, structure_half
 from skembed.nn import (
@@ -181,6 +182,9 @@ class DANE(BaseEmbedding):
         Weight of the agreement between the two codes (L_c).
     structure_weight : float, default=0.5
         Length of the structure's code in the output, against 1 for the attributes'.
+    profile_weight : float, default=1.0
+        Factor on the profile, which stands beside the codes: a node's own values, its degrees
+        and its neighbours' means, each in columns of its own. 0 is off.
     rank : int, default=256
         Width to which the attributes are sketched. The structure gets half of it.
     column_focus : float, default=0.25
@@ -224,7 +228,7 @@ class DANE(BaseEmbedding):
     steps_ : dict
         The fitted steps by name, each with its ``settings`` and ``arrays``.
     structure_embedding_, attribute_embedding_ : ndarray
-        The two halves of ``embedding_``.
+        The two codes, with which ``embedding_`` starts.
     history_ : list of dict
         Each epoch's loss terms. ``loss_curve_`` has the totals, and ``n_iter_`` their number.
 
@@ -242,6 +246,7 @@ class DANE(BaseEmbedding):
     """
 
     _rules: ClassVar[Mapping[str, Rule]] = {
+        "structure_weight": WEIGHT,
         "negatives": one_of("most_negative", "importance", "random", "all"),
         "high_order_weight": WEIGHT,
         "attribute_weight": WEIGHT,
@@ -263,6 +268,7 @@ class DANE(BaseEmbedding):
         first_order_weight: float = 1.0,
         agreement_weight: float = 0.05,
         structure_weight: float = 0.5,
+        profile_weight: float = 1.0,
         rank: int = 256,
         column_focus: float = 0.25,
         edge_focus: float = 0.1,
@@ -293,6 +299,7 @@ class DANE(BaseEmbedding):
         self.first_order_weight = first_order_weight
         self.agreement_weight = agreement_weight
         self.structure_weight = structure_weight
+        self.profile_weight = profile_weight
         self.rank = rank
         self.column_focus = column_focus
         self.edge_focus = edge_focus
@@ -316,10 +323,12 @@ class DANE(BaseEmbedding):
     attribute_embedding_ = property(attribute_half)
 
     def _recipe(self, recipe: Recipe) -> None:
-        structure, attributes, relevance = two_views(recipe, self)
-        encode = DANECodes.of(self, relevance=relevance)
-        codes = recipe.add("codes", encode, structure, attributes, using=(LINKS,))
-        finish(recipe, self, codes, relevance)
+        inputs = attributes(recipe, self)
+        layout = lay_out(recipe, self, inputs, has_place=True)
+        encode = DANECodes.of(self, n_components=layout.code_width, relevance=inputs.relevance)
+        views = two_views(recipe, self, inputs)
+        codes = recipe.keep(recipe.add("codes", encode, *views, using=(LINKS,)))
+        finish(recipe, self, codes, inputs, layout)
 
     def _sizes(self, context: Context) -> dict[str, float]:
         return network_sizes(self, context, per_node=20.0 * min(self.batch_size, context.n_nodes))

@@ -8,7 +8,8 @@ from skembed import steps
 from skembed.base import BaseEmbedding, Recipe
 from skembed.graph import Context
 from skembed.methods._finishing import finish
-from skembed.methods._inputs import single_view, structure, structure_rank, weighed_layers
+from skembed.methods._inputs import attributes, weighed_layers
+from skembed.methods._layout import lay_out
 from skembed.methods._sizes import attribute_sizes
 
 
@@ -22,11 +23,13 @@ class DiffusionEmbedding(BaseEmbedding):
     ----------
     n_components : int, default=256
         Width of the output.
-    structure_weight : float, default=0.0
-        Size of a sketch of the structure that joins the attributes, against their 1. With 0
-        there is none.
+    structure_weight : float or "auto", default="auto"
+        Length of a sketch of each node's place in the graph, against 1 for the codes. 0 is off.
+    profile_weight : float, default=1.0
+        Factor on the profile, which stands beside the codes: a node's own values, its degrees
+        and its neighbours' means, each in columns of its own. 0 is off.
     rank : int, default=256
-        Width to which the attributes are sketched. The structure gets half of it.
+        Width to which the attributes or, without any, the structure is sketched.
     column_focus : float, default=0.15
         How strongly to stress the words or categories that mark a region of the graph. 0 is off.
     edge_focus : float, default=0.35
@@ -70,7 +73,8 @@ class DiffusionEmbedding(BaseEmbedding):
         self,
         *,
         n_components: int = 256,
-        structure_weight: float = 0.0,
+        structure_weight: float | str = "auto",
+        profile_weight: float = 1.0,
         rank: int = 256,
         column_focus: float = 0.15,
         edge_focus: float = 0.35,
@@ -85,6 +89,7 @@ class DiffusionEmbedding(BaseEmbedding):
     ) -> None:
         self.n_components = n_components
         self.structure_weight = structure_weight
+        self.profile_weight = profile_weight
         self.rank = rank
         self.column_focus = column_focus
         self.edge_focus = edge_focus
@@ -104,13 +109,12 @@ class DiffusionEmbedding(BaseEmbedding):
         return pd.Series(weights, self.schema_.layer_index, name="weight")
 
     def _recipe(self, recipe: Recipe) -> None:
-        rows, relevance = single_view(recipe, self)
-        layers, weights = weighed_layers(recipe, rows)
+        bare_rank = min(self.n_components - self.n_components // 8, self.rank)
+        inputs = attributes(recipe, self, bare_rank)
+        layout = lay_out(recipe, self, inputs, most=inputs.width)
+        layers, weights = weighed_layers(recipe, inputs.rows)
         step = recipe.add("step", steps.MixedDiffusion(weights=weights), layers)
-        if self.structure_weight:
-            place = structure(recipe, "structure", structure_rank(self), order=4)
-            rows = recipe.add("both", steps.Join(weights=(1, self.structure_weight)), rows, place)
-        finish(recipe, self, rows, relevance, step)
+        finish(recipe, self, inputs.rows, inputs, layout, step)
 
     def _sizes(self, context: Context) -> dict[str, float]:
         return attribute_sizes(self, context)

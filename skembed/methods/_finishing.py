@@ -4,6 +4,8 @@ from typing import Any
 
 from skembed import steps
 from skembed.base import LINKS, Recipe
+from skembed.methods._inputs import Inputs
+from skembed.methods._layout import Layout
 
 
 def smooth(
@@ -18,17 +20,23 @@ def smooth(
 
 
 def finish(
-    recipe: Recipe, method: Any, codes: str, relevance: float, step: str | None = None
+    recipe: Recipe, method: Any, codes: str, inputs: Inputs, layout: Layout, step: str | None = None
 ) -> None:
-    """Smooth, sharpen and denoise an attribute method's codes, and bring them to length."""
-    rows = smooth(recipe, codes, method.smoothing, relevance, step)
+    """Smooth an attribute method's codes, bring them to length, and add the other blocks."""
+    rows = smooth(recipe, codes, method.smoothing, inputs.relevance, step)
     width = len(recipe.fit("smoothed", steps.Standardise(), rows).centre_)
     rows = "smoothed"
-    if width > method.n_components:
-        rows = recipe.add("reduce", steps.Reduce(width=method.n_components), rows)
+    if width > layout.code_width:
+        rows = recipe.add("reduce", steps.Reduce(width=layout.code_width), rows)
     if method.sharpening:
         rows = recipe.add("sharpen", steps.Sharpen(noise=method.sharpening), rows)
         rows = recipe.add("sharpened", steps.Standardise(), rows)
     if method.denoising:
         rows = recipe.add("denoise", steps.Denoise(weight=method.denoising), rows)
-    recipe.add("output", steps.OutputLength(width=method.n_components), rows)
+    keeps_sizes = bool(inputs.n_columns) and "own_values" not in recipe.steps
+    output = steps.OutputLength(width=layout.code_width, keeps_sizes=keeps_sizes)
+    rows = recipe.add("output", output, rows)
+    if layout.gains:
+        gains = (1, *(steps.OUTPUT_LENGTH * gain for gain in layout.gains.values()))
+        weights = tuple(gain / layout.square**0.5 for gain in gains)
+        recipe.add("blocks", steps.Join(weights=weights), rows, *layout.gains)

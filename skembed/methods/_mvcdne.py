@@ -10,12 +10,13 @@ import torch
 from sklearn.preprocessing import normalize
 from torch import Tensor, nn
 
-from skembed._parameters import POSITIVE, Rule, one_of, real
+from skembed._parameters import POSITIVE, WEIGHT, Rule, one_of, real
 from skembed.base import LINKS, BaseEmbedding, Recipe
 from skembed.graph import Context
 from skembed.linalg import Sampler
 from skembed.methods._finishing import finish
-from skembed.methods._inputs import two_views
+from skembed.methods._inputs import attributes, two_views
+from skembed.methods._layout import lay_out
 from skembed.methods._sizes import network_sizes
 from skembed.methods._two_views import VIEWS, TwoViewCodes, attribute_half, structure_half
 from skembed.nn import (
@@ -194,6 +195,9 @@ class MVCDNE(BaseEmbedding):
         Factor on the error at a non-zero attribute (beta_P).
     structure_weight : float, default=0.3
         Length of the structure's code in the output, against 1 for the attributes'.
+    profile_weight : float, default=1.0
+        Factor on the profile, which stands beside the codes: a node's own values, its degrees
+        and its neighbours' means, each in columns of its own. 0 is off.
     rank : int, default=256
         Width to which the attributes are sketched. The structure gets half of it.
     column_focus : float, default=0.25
@@ -237,7 +241,7 @@ class MVCDNE(BaseEmbedding):
     steps_ : dict
         The fitted steps by name, each with its ``settings`` and ``arrays``.
     structure_embedding_, attribute_embedding_ : ndarray
-        The two halves of ``embedding_``.
+        The two codes, with which ``embedding_`` starts.
     history_ : list of dict
         Each epoch's loss terms. ``loss_curve_`` has the totals, and ``n_iter_`` their number.
 
@@ -255,6 +259,7 @@ class MVCDNE(BaseEmbedding):
     """
 
     _rules: ClassVar[Mapping[str, Rule]] = {
+        "structure_weight": WEIGHT,
         "variant": one_of("decoder", "encoder"),
         "cross_view_weight": real(0, 1),
         "dropout": real(0, 0.99),
@@ -276,6 +281,7 @@ class MVCDNE(BaseEmbedding):
         structure_nonzero_weight: float = 3.0,
         attribute_nonzero_weight: float = 5.0,
         structure_weight: float = 0.3,
+        profile_weight: float = 1.0,
         rank: int = 256,
         column_focus: float = 0.25,
         edge_focus: float = 0.1,
@@ -306,6 +312,7 @@ class MVCDNE(BaseEmbedding):
         self.structure_nonzero_weight = structure_nonzero_weight
         self.attribute_nonzero_weight = attribute_nonzero_weight
         self.structure_weight = structure_weight
+        self.profile_weight = profile_weight
         self.rank = rank
         self.column_focus = column_focus
         self.edge_focus = edge_focus
@@ -329,14 +336,15 @@ class MVCDNE(BaseEmbedding):
     attribute_embedding_ = property(attribute_half)
 
     def _recipe(self, recipe: Recipe) -> None:
-        structure, attributes, relevance = two_views(recipe, self)
-        wide: tuple[str, ...] = (LINKS, "structure_directions.basis_")
-        has_columns = "sketch" in recipe.steps
-        wide += (
-            ("scaled", "sketch.basis_") if has_columns else (LINKS, "attributes_directions.basis_")
+        inputs = attributes(recipe, self)
+        layout = lay_out(recipe, self, inputs, has_place=True)
+        encode = MVCDNECodes.of(self, n_components=layout.code_width)
+        link_rows = (LINKS, "structure_directions.basis_")
+        wide = link_rows + (("scaled", "sketch.basis_") if inputs.n_columns else link_rows)
+        codes = recipe.keep(
+            recipe.add("codes", encode, *two_views(recipe, self, inputs), using=wide)
         )
-        codes = recipe.add("codes", MVCDNECodes.of(self), structure, attributes, using=wide)
-        finish(recipe, self, codes, relevance)
+        finish(recipe, self, codes, inputs, layout)
 
     def _sizes(self, context: Context) -> dict[str, float]:
         return network_sizes(self, context)

@@ -71,7 +71,7 @@ class Node2Vec(BaseEmbedding):
     walks_per_epoch : int or "auto", default="auto"
         The most walks in an epoch; nodes take turns to start them. "auto" is 100,000, or a
         tenth of the nodes if that is more.
-    learning_rate : float, default=0.025
+    learning_rate : float, default=0.0125
         The first rate of SGD, which falls linearly to zero.
     inductive : bool, default=False
         Learn from the subgraph of the selected nodes alone, not from the whole graph.
@@ -125,7 +125,7 @@ class Node2Vec(BaseEmbedding):
         popularity: float = 0.0,
         max_epochs: int = 10,
         walks_per_epoch: int | str = "auto",
-        learning_rate: float = 0.025,
+        learning_rate: float = 0.0125,
         inductive: bool = False,
         warm_start: bool = False,
         cache: bool = True,

@@ -16,7 +16,8 @@ from skembed.base import LINKS, BaseEmbedding, Recipe
 from skembed.graph import Context
 from skembed.linalg import Sampler, by_chunks, row_normalised, with_self_loops
 from skembed.methods._finishing import finish
-from skembed.methods._inputs import single_view
+from skembed.methods._inputs import attributes
+from skembed.methods._layout import lay_out
 from skembed.methods._sizes import network_sizes
 from skembed.nn import (
     Autoencoder,
@@ -158,6 +159,11 @@ class SANRL(BaseEmbedding):
         Weight of the skip-gram loss.
     weight_decay : float, default=1e-5
         Weight of the penalty on the network's weights (beta).
+    structure_weight : float or "auto", default="auto"
+        Length of a sketch of each node's place in the graph, against 1 for the codes. 0 is off.
+    profile_weight : float, default=1.0
+        Factor on the profile, which stands beside the codes: a node's own values, its degrees
+        and its neighbours' means, each in columns of its own. 0 is off.
     rank : int, default=256
         Width to which the attributes are sketched. The structure gets half of it.
     column_focus : float, default=0.25
@@ -235,6 +241,8 @@ class SANRL(BaseEmbedding):
         reconstruction_weight: float = 1.0,
         skip_gram_weight: float = 1.0,
         weight_decay: float = 1e-5,
+        structure_weight: float | str = "auto",
+        profile_weight: float = 1.0,
         rank: int = 256,
         column_focus: float = 0.25,
         edge_focus: float = 0.1,
@@ -264,6 +272,8 @@ class SANRL(BaseEmbedding):
         self.reconstruction_weight = reconstruction_weight
         self.skip_gram_weight = skip_gram_weight
         self.weight_decay = weight_decay
+        self.structure_weight = structure_weight
+        self.profile_weight = profile_weight
         self.rank = rank
         self.column_focus = column_focus
         self.edge_focus = edge_focus
@@ -284,13 +294,15 @@ class SANRL(BaseEmbedding):
         self.verbose = verbose
 
     def _recipe(self, recipe: Recipe) -> None:
-        rows, relevance = single_view(recipe, self)
+        inputs = attributes(recipe, self)
+        layout, rows = lay_out(recipe, self, inputs, most=inputs.width), inputs.rows
         if self.aggregate:  # the paper's M
-            mean = recipe.add("mean", MeanMatrix.of(self, relevance=relevance), LINKS)
+            mean = recipe.add("mean", MeanMatrix.of(self, relevance=inputs.relevance), LINKS)
             rows = recipe.add("aggregate", steps.HopMean(n_hops=1), rows, mean)
             rows = recipe.add("aggregated", steps.Standardise(), rows)
-        codes = recipe.add("codes", SANRLCodes.of(self), rows, using=(LINKS,))
-        finish(recipe, self, codes, relevance)
+        encode = SANRLCodes.of(self, n_components=layout.code_width)
+        codes = recipe.keep(recipe.add("codes", encode, rows, using=(LINKS,)))
+        finish(recipe, self, codes, inputs, layout)
 
     def _sizes(self, context: Context) -> dict[str, float]:
         return network_sizes(self, context, per_node=4.0 * self.window * self.n_components)

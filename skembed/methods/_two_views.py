@@ -39,10 +39,11 @@ class TwoViewCodes(Training):
 
 
 def structure_half(method: Any) -> np.ndarray:
-    """The structure's half of ``embedding_``."""
-    return method.embedding_[:, : method.embedding_.shape[1] // 2]
+    """The structure's code: the first columns of ``embedding_``."""
+    return method.embedding_[:, : method.steps_["codes"].n_components // 2]
 
 
 def attribute_half(method: Any) -> np.ndarray:
-    """The attributes' half of ``embedding_``."""
-    return method.embedding_[:, method.embedding_.shape[1] // 2 :]
+    """The attributes' code, which follows the structure's in ``embedding_``."""
+    width = method.steps_["codes"].n_components
+    return method.embedding_[:, width // 2 : width]

@@ -8,13 +8,13 @@ from joblib import effective_n_jobs
 
 from skembed import steps
 from skembed.base import GRAPH, LINKS, Recipe
-from skembed.linalg import unit_rows_
+from skembed.linalg import SparseOperator, row_normalised, unit_rows_
 from skembed.methods._finishing import smooth
 from skembed.steps import Fitting, Training, fitted, smooth_directions
 from skembed.walks import Corpus, Objective, SkipGramTrainer, Tables, Walker
 
 _AUTO_WALKS = 100_000
-_SPECTRAL_COLUMNS = 32
+_START_ROUNDS = 10
 
 
 class WalkCodes(Training):
@@ -27,20 +27,16 @@ class WalkCodes(Training):
 
     centres_: np.ndarray = fitted(by_node=True)
 
-    is_costly = False
     resumed_rate = 0.2
 
     def first_centres(self, fitting: Fitting, links: sp.csr_array) -> np.ndarray:
-        n_nodes = links.shape[0]
-        centres = fitting.rng.random((n_nodes, self.width), np.float32)
-        centres -= 0.5
-        centres /= self.width
-        if _n_walks(fitting, n_nodes) < n_nodes:
-            # With few walks for each node, training would end before order grew out of noise.
-            rank = min(self.width, _SPECTRAL_COLUMNS)
-            directions = smooth_directions(links, rank, fitting, converged=True)
-            centres[:, : directions.shape[1]] += unit_rows_(directions).numpy()
-        return centres
+        """Start from the sketch of the structure. From noise, dense graphs need many walks."""
+        directions = smooth_directions(links, self.width, _START_ROUNDS, fitting)
+        walk = SparseOperator(row_normalised(links), fitting.device)
+        places = unit_rows_(walk @ directions)
+        # Nodes with the same neighbours must still be able to part.
+        noise = fitting.noise(len(places), self.width)
+        return places.add_(noise, alpha=1 / self.width).numpy()
 
     def trainer(
         self,

@@ -1,13 +1,23 @@
 """The fitted parts that methods are made of."""
 
 from skembed.steps._axes import EdgeFocus, Reduce, Sharpen
+from skembed.steps._channels import BOTH, Channels, WalkMatrices
 from skembed.steps._denoise import Denoise
 from skembed.steps._fill import FillEmpty
 from skembed.steps._fold_in import fold_in
 from skembed.steps._layer_weights import LayerWeights
-from skembed.steps._links import DiffusionMatrix, Layers, Links, MixedDiffusion, Source, WalkMatrix
-from skembed.steps._output import OutputLength, Popularity
-from skembed.steps._relevance import Relevance
+from skembed.steps._links import (
+    DiffusionMatrix,
+    Layer,
+    Layers,
+    Links,
+    MixedDiffusion,
+    Source,
+    WalkMatrix,
+)
+from skembed.steps._output import OUTPUT_LENGTH, OutputLength, Popularity
+from skembed.steps._profile import Bends, Degrees, OwnValues, StandardiseColumns, Surroundings
+from skembed.steps._relevance import Opposition, Relevance
 from skembed.steps._scale import Scale, ScaledRows
 from skembed.steps._sketch import Sketch
 from skembed.steps._smooth import Smooth, share_kept
@@ -16,6 +26,11 @@ from skembed.steps._step import Fitting, Propagation, RowStep, Step, Training, f
 from skembed.steps._structure import Directions, HopMean, smooth_directions
 
 __all__ = [
+    "BOTH",
+    "OUTPUT_LENGTH",
+    "Bends",
+    "Channels",
+    "Degrees",
     "Denoise",
     "DiffusionMatrix",
     "Directions",
@@ -24,11 +39,14 @@ __all__ = [
     "Fitting",
     "HopMean",
     "Join",
+    "Layer",
     "LayerWeights",
     "Layers",
     "Links",
     "MixedDiffusion",
+    "Opposition",
     "OutputLength",
+    "OwnValues",
     "Popularity",
     "Propagation",
     "Reduce",
@@ -41,10 +59,13 @@ __all__ = [
     "Smooth",
     "Source",
     "Standardise",
+    "StandardiseColumns",
     "Step",
+    "Surroundings",
     "Training",
     "UnitLinkedRows",
     "UnitRows",
+    "WalkMatrices",
     "WalkMatrix",
     "fitted",
     "fold_in",

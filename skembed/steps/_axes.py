@@ -26,8 +26,6 @@ class EdgeFocus(LinearMap):
 
     power: float
 
-    is_costly = True
-
     def fit(self, fitting: Fitting, rows: Tensor, links: sp.csr_array) -> None:
         covariance = edge_covariance(rows, links, fitting)
         # A few edges cannot rank many directions, so the rows' own variance takes over.

@@ -8,7 +8,7 @@ import scipy.sparse as sp
 import torch
 
 from skembed.graph import Context, in_safe_range_, links
-from skembed.linalg import diffusion_step, row_normalised
+from skembed.linalg import diffusion_step, empty, row_normalised
 from skembed.steps._step import Fitting, Step, fitted
 
 
@@ -21,7 +21,8 @@ class Source:
     new: np.ndarray | None = None
 
     def on_device(self, array: np.ndarray) -> torch.Tensor:
-        return torch.tensor(array, device=self.device)
+        template = torch.zeros(0, dtype=torch.float32, device=self.device)
+        return empty(template, *array.shape).copy_(torch.from_numpy(np.require(array, None, "W")))
 
     def links(self, matrix: sp.csr_array, *, directed: bool = False) -> sp.csr_array:
         return in_safe_range_(links(matrix, directed=directed, is_new=self.new))
@@ -47,10 +48,23 @@ class Links(Step):
 class Layers(Step):
     """A list of each layer's links."""
 
+    reads_layers = True
+
     def apply(self, graph: Source, combined: sp.csr_array) -> list[sp.csr_array]:
         if len(graph.context.layers) < 1 + (graph.context.adjacency is None):
             return [combined]
         return [graph.links(layer) for layer in graph.context.layers.values()]
+
+
+class Layer(Step):
+    """One layer's links."""
+
+    number: int
+
+    reads_layers = True
+
+    def apply(self, graph: Source) -> sp.csr_array:
+        return graph.links(list(graph.context.layers.values())[self.number])
 
 
 class WalkMatrix(Step):

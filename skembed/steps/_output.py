@@ -13,21 +13,24 @@ OUTPUT_LENGTH = 4.0
 # With this added, the product of two nodes' popularities is nearly their sum, which predicts
 # links better.
 _POPULARITY_BASE = 6
+_SMALL_OFFSET = 0.1
 
 
 class OutputLength(RowStep):
     """Pad the rows to ``width``, and give them all the same length.
 
-    A small constant is added first. It gives an empty row a direction, and keeps a
-    row's size readable from its direction when the rows span few dimensions.
+    A constant is added first, which gives an empty row a direction. With ``keeps_sizes``,
+    it is large enough that a row's size shows in its direction, if rows span few dimensions.
     """
 
     width: int
+    keeps_sizes: bool = False
 
     offset_: np.ndarray = fitted()
 
     def fit(self, fitting: Fitting, rows: Tensor) -> None:
-        self.offset_ = as_array(telling_length(rows) / self.width**0.5)
+        length = telling_length(rows).clamp_max(torch.inf if self.keeps_sizes else _SMALL_OFFSET)
+        self.offset_ = as_array(length / self.width**0.5)
 
     def apply(self, rows: Tensor) -> Tensor:
         padded = torch.nn.functional.pad(rows, (0, self.width - rows.shape[1]))

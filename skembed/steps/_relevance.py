@@ -5,7 +5,7 @@ from torch import Tensor
 
 from skembed.graph import row_sums
 from skembed.linalg import TINY, Sampler, SparseOperator, row_normalised
-from skembed.steps._neighbours import beside_neighbours
+from skembed.steps._neighbours import beside_neighbours, edge_covariance
 from skembed.steps._step import Fitting, Step, fitted
 
 _POOLED_COLUMNS = 64
@@ -23,6 +23,16 @@ class Relevance(Step):
 
     def fit(self, fitting: Fitting, rows: Tensor, links: sp.csr_array) -> None:
         self.value_ = edge_relevance(rows, links, fitting)
+
+
+class Opposition(Step):
+    """Measure the share of the leading columns' edge covariance that is negative."""
+
+    value_: float = fitted()
+
+    def fit(self, fitting: Fitting, rows: Tensor, links: sp.csr_array) -> None:
+        covariances = edge_covariance(rows[:, :16], links, fitting).diagonal()
+        self.value_ = (-covariances.clamp_max(0).sum() / (covariances.abs().sum() + TINY)).item()
 
 
 def edge_relevance(rows: Tensor, links: sp.csr_array, sampler: Sampler) -> float:

@@ -130,6 +130,15 @@ class ScaledRows:
             return scaled + keep_entries(kept, np.isnan(kept.data))
         return scaled
 
+    def values(self, chosen: np.ndarray) -> np.ndarray:
+        """Return some columns densely: counts as they are, and measurements standardised."""
+        values = self.raw[:, self.step.columns[chosen]].toarray().astype(float)
+        n_counts = len(self.step.count_columns_)
+        centres, spreads = self.step.measurement_scales_[:, chosen[chosen >= n_counts] - n_counts]
+        measurements = values[:, len(chosen) - len(centres) :]
+        measurements[:] = (measurements - centres) / spreads
+        return np.nan_to_num(values, copy=False)
+
     def times(self, basis: torch.Tensor) -> torch.Tensor:
         return SparseOperator(self.matrix(), self.device) @ basis
 

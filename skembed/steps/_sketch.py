@@ -16,8 +16,6 @@ class Sketch(RowStep):
 
     basis_: np.ndarray = fitted()
 
-    is_costly = True
-
     def fit(self, fitting: Fitting, scaled: ScaledRows) -> None:
         self.basis_ = as_array(leading_directions(scaled.sample(fitting), self.rank, fitting))
 

@@ -48,8 +48,6 @@ class Step:
     #: "rows" if each row of the output needs only that row of the inputs. "columns" if each
     #: column needs only that column of the first input, and the edges.
     splits_by: ClassVar[str | None] = None
-    #: Whether the output costs so much that the cache should keep it.
-    is_costly: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
         dataclass(kw_only=True, repr=False, eq=False)(cls)
@@ -84,6 +82,11 @@ class Step:
     def arrays(self) -> dict[str, Any]:
         """What ``fit`` learned, by name."""
         return {name: value for name, value in vars(self).items() if name.endswith("_")}
+
+    @property
+    def reads_layers(self) -> bool:
+        """Whether a later graph must have the fitted layers."""
+        return False
 
     @classmethod
     def node_tables(cls) -> list[str]:
@@ -143,7 +146,6 @@ class Training(Step):
 
     history_: list[dict[str, Any]] = fitted()
 
-    is_costly = True
     #: A warm start adjusts the fitted weights; at the full rate it would leave their space.
     resumed_rate: ClassVar[float] = 0.1
 

@@ -1,35 +1,42 @@
-"""A narrow, dense stand-in for each node's proximity to all others."""
+"""A narrow, dense stand-in for each node's place in the graph."""
 
 import numpy as np
 import scipy.sparse as sp
 from torch import Tensor
 
+from skembed.graph import row_sums, with_values
 from skembed.linalg import (
     Sampler,
     SparseOperator,
     as_array,
-    dominant_subspace,
-    symmetrically_normalised,
+    by_chunks,
+    empty,
+    spectrum,
+    unit_rows_,
 )
 from skembed.steps._links import Source
 from skembed.steps._step import Fitting, Propagation, Step, fitted
 
-_ROUNDS = 3
+# A walk forgets a little at each node of few edges, or every twig would claim a direction.
+_DAMPING = 0.5
+_SAMPLE_ROWS = 16_384
 
 
 class Directions(Step):
-    """Orthonormal columns that change little along edges.
+    """Columns of about unit length that change little along edges, the smoothest first.
 
     If they are ``optional``, a graph of unknown nodes is embedded without them.
     """
 
     rank: int
+    n_rounds: int
     optional: bool = False
 
     basis_: np.ndarray = fitted(by_node=True)
 
     def fit(self, fitting: Fitting, graph: Source, links: sp.csr_array) -> None:
-        self.basis_ = as_array(smooth_directions(links, self.rank, fitting))
+        basis = smooth_directions(links, self.rank, self.n_rounds, fitting)
+        self.basis_ = as_array(basis.div_(len(basis) ** 0.5))
 
     def apply(self, graph: Source) -> Tensor:
         return graph.on_device(self.basis_)
@@ -38,26 +45,32 @@ class Directions(Step):
 class HopMean(Propagation):
     """Return ``(S + ... + S^n_hops) X / n_hops``."""
 
-    is_costly = True
-
     def apply(self, columns: Tensor, step: sp.csr_array) -> Tensor:
         return SparseOperator(step, columns.device).hop_mean(columns, self.n_hops)
 
 
-def smooth_directions(
-    links: sp.csr_array, rank: int, sampler: Sampler, *, converged: bool = False
-) -> Tensor:
-    """Return orthonormal columns that change little along edges.
+def smooth_directions(links: sp.csr_array, rank: int, n_rounds: int, sampler: Sampler) -> Tensor:
+    """Return white columns, by rounds of random-walk steps, unit rows and whitening.
 
-    A sketch needs only to lean toward the leading eigenvectors. With ``converged``,
-    three times the work finds them even in a large, noisy graph.
+    Unit rows keep a direction from settling on a few nodes, as an eigenvector can.
     """
-    n_nodes = links.shape[0]
-    if n_nodes <= rank:
-        return sampler.identity(n_nodes)
-    # Without damping, every tiny component would claim a direction of its own.
-    step = SparseOperator(symmetrically_normalised(links, damping=1.0), sampler.device)
-    start = sampler.normal(n_nodes, rank)
-    if converged:
-        return dominant_subspace(start, lambda basis: step @ (step @ (step @ basis)), 3 * _ROUNDS)
-    return dominant_subspace(start, lambda basis: step.hop_mean(basis, 3), _ROUNDS)
+    totals = row_sums(links)
+    shares = links.data / np.repeat(totals + _DAMPING * totals.mean(), np.diff(links.indptr))
+    walk = SparseOperator(with_values(links, shares.astype(np.float32)), sampler.device)
+    rows = sampler.noise(len(totals), rank)
+    spare, sample = empty(rows, *rows.shape), sampler.sample(len(rows), _SAMPLE_ROWS)
+    for rounds_left in reversed(range(n_rounds)):
+        # Long rounds converge cheaply, and short ones bring back the weak directions.
+        for _ in range(4 if rounds_left >= 2 else 2):
+            rows, spare = walk.times(rows, out=spare), rows
+        _whiten_(unit_rows_(rows), sample)
+    return rows
+
+
+def _whiten_(rows: Tensor, sample: np.ndarray) -> None:
+    centre = rows[sample].mean(dim=0)
+    centred = rows[sample] - centre
+    variances, axes = spectrum(centred.T @ centred / len(sample))
+    axes *= (variances.clamp_min(0) + 1e-6 * variances[0].abs() + 1e-8).rsqrt()
+    shift = -centre @ axes
+    by_chunks(len(rows), lambda chunk: shift.addmm(rows[chunk], axes), rows)

@@ -59,6 +59,12 @@ def test_a_shuffled_graph_without_ids_is_encoded_or_refused(make, planted):
     shuffled = Graph(graph.adjacency[order][:, order], graph.attributes[order])
     fitted = make().fit(graph)
     if isinstance(fitted, DiffusionEmbedding | SANRL | DMGI):
+        # Nothing is known of these nodes' places, so that block is empty.
+        vectors, n_places = fitted.transform(shuffled), fitted.steps_["place_directions"].rank
+        is_empty = ~vectors.any(axis=0)
+        assert is_empty.sum() == n_places
+        assert_allclose(vectors[:, ~is_empty], fitted.embedding_[order][:, ~is_empty], atol=1e-4)
+        fitted.set_params(structure_weight=0).fit(graph)
         assert_allclose(fitted.transform(shuffled), fitted.embedding_[order], atol=1e-4)
     else:
         with pytest.raises(ValueError, match="No node of this graph matches"):
@@ -89,8 +95,8 @@ def test_columns_and_layers_are_matched_by_name(planted):
         pd.DataFrame(planted[0].attributes.toarray()).add_prefix("x"),
     )
     layers = {"a": edges, "b": edges @ edges}
-    fitted = quick("DMGI").fit(Graph(None, table, layers))
-    swapped = Graph(None, table.iloc[:, ::-1], dict(reversed(layers.items())))
+    fitted = quick("DMGI").fit(Graph(None, table, layers, node_ids=range(120)))
+    swapped = Graph(None, table.iloc[:, ::-1], dict(reversed(layers.items())), node_ids=range(120))
     assert_allclose(fitted.transform(swapped), fitted.embedding_, atol=1e-4)
     with pytest.raises(ValueError, match="column 'x0' is missing"):
         fitted.transform(Graph(None, table.iloc[:, 1:], layers))

@@ -72,7 +72,7 @@ def test_a_dask_worker_gets_the_graph_once_and_trains_each_setting_once(tmp_path
 
     def keep_log(folder):
         from skembed.graph import Context
-        from skembed.steps import OutputLength
+        from skembed.steps import OwnValues
 
         def logged(function, describe):
             def wrapper(self, *arguments):
@@ -82,7 +82,7 @@ def test_a_dask_worker_gets_the_graph_once_and_trains_each_setting_once(tmp_path
 
             return wrapper
 
-        OutputLength.fit = logged(OutputLength.fit, lambda self: self.width)
+        OwnValues.fit = logged(OwnValues.fit, lambda self: self.most)
         Context.__setstate__ = logged(Context.__setstate__, lambda self: "graph")
 
     options = {
@@ -97,7 +97,7 @@ def test_a_dask_worker_gets_the_graph_once_and_trains_each_setting_once(tmp_path
             scores = search_scores(DiffusionEmbedding(), data, n_jobs=-1)
     assert_allclose(scores, search_scores(DiffusionEmbedding(), data), atol=0.005)
     logs = [path.read_text().split() for path in tmp_path.iterdir()]
-    assert {entry for log in logs for entry in log} == {"graph", "8", "16"}
+    assert {entry for log in logs for entry in log} == {"graph", "3", "6"}
     assert all(len(log) == len(set(log)) for log in logs)
 
 

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from skembed import DiffusionEmbedding, Graph
@@ -50,7 +51,7 @@ def test_compare_times_real_fits_beside_the_attributes(trainings):
     table = compare(
         {"first": DiffusionEmbedding(), "second": DiffusionEmbedding()}, graph[:300], y[:300]
     )
-    assert table.index.tolist() == ["first", "second", "attributes only"]
+    assert table.index.tolist() == ["first", "second", "neighbour means", "attributes only"]
     assert table.micro_f1["first"] > table.micro_f1["attributes only"] + 0.1
     assert list(table) == [
         "micro_f1",
@@ -67,3 +68,29 @@ def test_most_similar_by_id():
     result = most_similar(POINTS, Graph(node_ids=list("abcdef")), ["c", "d"], k=2)
     assert result[["source", "target"]].sum(axis=1).tolist() == ["cb", "ca", "de", "df"]
     assert result.score[0] == pytest.approx(np.cos(0.2))
+
+
+def test_compare_regresses_a_number_beside_both_baselines():
+    graph, y = make_graph(1500, n_attributes=6, target="numeric")
+    table = compare({"ours": DiffusionEmbedding()}, graph, y, train_size=0.5)
+    assert table.columns.tolist() == ["r2", "mae", "fit_seconds"]
+    assert table.index.tolist() == ["ours", "neighbour means", "attributes only"]
+    assert table.r2["ours"] > table.r2["neighbour means"] > table.r2["attributes only"] + 0.1
+    assert "r2" in compare([], graph, np.round(1000 * y).astype(int))
+    assert "r2" in compare([], graph, y > 0, task="regression")
+
+
+def test_compare_and_align_take_several_labels_for_each_node():
+    graph, y = make_graph(400, n_attributes=0, homophily=0.9)
+    tags = pd.Series([{f"own{c}", f"pair{c // 2}"} for c in y]).rename_axis("id")
+    columns = graph.align(tags[::-1])
+    assert columns["pair1"].tolist() == (y >= 2).tolist()
+    assert graph.align(columns[::-1]).equals(columns)
+    for labels in tags, columns:
+        table = compare([DiffusionEmbedding()], graph, labels)
+        assert table.micro_f1.iloc[0] > 0.95 > 0.6 > table.micro_f1["neighbour means"]
+
+
+def test_compare_names_a_missing_target():
+    with pytest.raises(ValueError, match="target of node 3 is missing"):
+        compare([], make_graph(5)[0], [0.5, 1, 2, np.nan, 3])

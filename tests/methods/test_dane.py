@@ -25,9 +25,11 @@ CANDIDATES = (A == 0) & ~np.eye(N, dtype=bool)
 
 @pytest.mark.parametrize("negatives", ["most_negative", "all"])
 def test_losses_match_the_dense_formulas(negatives):
-    model = trained_model(quick("DANE", activation="tanh", order=3, negatives=negatives), TINY)
+    estimator = quick("DANE", activation="tanh", order=3, negatives=negatives)
+    model = trained_model(estimator, TINY)
     T = A / A.sum(axis=1, keepdims=True)
-    M, X = standardised(unit(T + T @ T + T @ T @ T)), array(model.inputs[1])
+    basis = estimator.steps_["structure_directions"].basis_
+    M, X = standardised(unit((T + T @ T + T @ T @ T) @ basis)), array(model.inputs[1])
     structure, attribute = model.coders
     U, V = tanh_network(structure.encode, M), tanh_network(attribute.encode, X)
     u, v = 1.5 * unit(U), 1.5 * unit(V)
@@ -69,12 +71,17 @@ def test_sketches_and_batches_stay_close_to_the_exact_path():
 
 
 def test_each_branch_has_its_vectors_and_layers(planted):
-    fitted = quick("DANE", structure_hidden_layers=(12, 10), attribute_hidden_layers=()).fit(
-        planted[0]
+    fitted = (
+        quick("DANE", structure_hidden_layers=(12, 10), attribute_hidden_layers=())
+        .set_params(profile_weight=0)
+        .fit(planted[0])
     )
     halves = fitted.structure_embedding_, fitted.attribute_embedding_
     assert_array_equal(np.hstack(halves), fitted.embedding_)
     assert all(accuracy(half, planted[1]) > 0.8 for half in halves)
+    beside = quick("DANE").fit(planted[0])
+    both = np.hstack([beside.structure_embedding_, beside.attribute_embedding_])
+    assert_array_equal(both, beside.embedding_[:, : beside.steps_["output"].width])
     codes = fitted.steps_["codes"]
     shapes = [layer[:-1].shape for layer in codes.structure_encoder_ + codes.attribute_encoder_]
     assert shapes == [(16, 12), (12, 10), (10, 8), (12, 8)]

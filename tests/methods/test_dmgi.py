@@ -89,10 +89,9 @@ def test_attention_ranks_the_layers(multiplex):
 def test_random_layers_hardly_count_in_the_smoothing():
     graph, y = make_graph(1500, homophily={"good": 0.7, "a": 0.0, "b": 0.0, "c": 0.0})
     noisy, clean = (
-        accuracy(DMGI(n_components=32).fit_transform(g), y)
-        for g in (graph, graph.select_layers(["good"]))
+        accuracy(DMGI().fit_transform(g), y) for g in (graph, graph.select_layers(["good"]))
     )
-    assert noisy > clean - 0.05
+    assert noisy > clean - 0.02
 
 
 def test_a_long_run_levels_off(multiplex):

@@ -27,7 +27,7 @@ def test_a_search_on_cora_trains_twice(trainings):
 def test_held_out_nodes_and_a_default_classifier_on_cora(name):
     graph, data = real_graph("cora")
     y, estimator = data.labels, getattr(skembed, name)
-    old, new = train_test_split(np.arange(len(y)), test_size=0.1, random_state=0)
+    old, new = train_test_split(np.arange(len(y)), test_size=0.25, random_state=0)
     together = estimator().fit_transform(graph)
     apart = estimator(inductive=True).fit(graph[old]).transform(graph)
 

@@ -67,6 +67,8 @@ class DMGICodes(Training):
     confidence_weight: float
     prior: tuple[float, ...]
     relevance: float
+    #: From 0 to 1, how far the units start as detectors, and not as a linear map.
+    selectivity: float
 
     own_shares_: np.ndarray = fitted()
     #: Each layer's input is rescaled, so that a dense layer's short means still count.
@@ -87,7 +89,7 @@ class DMGICodes(Training):
         # All layers start alike, or their codes would have no common space to agree in.
         start = as_array(random_rotation(rows.shape[1], self.n_components, fitting))
         self.weights_ = np.tile(start, (len(layers), 1, 1))
-        bias = self.relevance * _FIRST_BIAS + (1 - self.relevance) * _UNRELATED_BIAS
+        bias = self.selectivity * _FIRST_BIAS + (1 - self.selectivity) * _UNRELATED_BIAS
         self.biases_ = np.full((len(layers), 1, self.n_components), bias, np.float32)
         self.queries_ = np.zeros((len(layers), self.n_components, 1), np.float32)
         return self._train(fitting, inputs)

@@ -13,7 +13,8 @@ from skembed.base import GRAPH, LINKS, BaseEmbedding, Recipe, torch_scope
 from skembed.graph import Context, as_graph, context_of
 from skembed.methods._dmgi._codes import DMGICodes
 from skembed.methods._finishing import finish
-from skembed.methods._inputs import single_view, weighed_layers
+from skembed.methods._inputs import attributes, weighed_layers
+from skembed.methods._layout import lay_out
 from skembed.methods._sizes import network_sizes
 
 
@@ -48,6 +49,11 @@ class DMGI(BaseEmbedding):
         Weight of the labels' loss (gamma).
     confidence_weight : float, default=0.5
         With labels: weight of making sure predictions on unlabelled nodes too.
+    structure_weight : float or "auto", default="auto"
+        Length of a sketch of each node's place in the graph, against 1 for the codes. 0 is off.
+    profile_weight : float, default=1.0
+        Factor on the profile, which stands beside the codes: a node's own values, its degrees
+        and its neighbours' means, each in columns of its own. 0 is off.
     rank : int, default=256
         Width to which the attributes are sketched. The structure gets half of it.
     column_focus : float, default=0.2
@@ -134,6 +140,8 @@ class DMGI(BaseEmbedding):
         semi_supervised: bool = False,
         supervised_weight: float = 0.15,
         confidence_weight: float = 0.5,
+        structure_weight: float | str = "auto",
+        profile_weight: float = 1.0,
         rank: int = 256,
         column_focus: float = 0.2,
         edge_focus: float = 0.35,
@@ -164,6 +172,8 @@ class DMGI(BaseEmbedding):
         self.semi_supervised = semi_supervised
         self.supervised_weight = supervised_weight
         self.confidence_weight = confidence_weight
+        self.structure_weight = structure_weight
+        self.profile_weight = profile_weight
         self.rank = rank
         self.column_focus = column_focus
         self.edge_focus = edge_focus
@@ -209,14 +219,24 @@ class DMGI(BaseEmbedding):
         return bool(self.semi_supervised)
 
     def _recipe(self, recipe: Recipe) -> None:
-        rows, relevance = single_view(recipe, self)
-        layers, prior = weighed_layers(recipe, rows)
-        encode = DMGICodes.of(self, prior=prior, relevance=relevance)
-        codes, links = recipe.add("codes", encode, rows, layers), LINKS
+        inputs = attributes(recipe, self)
+        layout = lay_out(recipe, self, inputs)
+        layers, prior = weighed_layers(recipe, inputs.rows)
+        # A sketch of the structure holds nothing that a detector could part from noise.
+        selectivity = inputs.relevance if inputs.n_columns else 0.0
+        encode = DMGICodes.of(
+            self, prior=prior, relevance=inputs.relevance, selectivity=selectivity
+        )
+        codes, links = recipe.add("codes", encode, inputs.rows, layers), LINKS
+        if layout.code_width < self.n_components:  # fewer units would detect less
+            codes = recipe.add("centred_codes", steps.Standardise(), codes)
+            codes = recipe.add("main_codes", steps.Reduce(width=layout.code_width), codes)
+        recipe.keep(codes)
         if len(prior) > 1:  # so that a layer of random edges hardly counts in the smoothing
             links = recipe.add("weighted", steps.Links(totals=tuple(p**2 for p in prior)), GRAPH)
         # Z is the pooled code less a constant, so centring the codes yields it for any node.
-        finish(recipe, self, codes, relevance, recipe.add("step", steps.DiffusionMatrix(), links))
+        step = recipe.add("step", steps.DiffusionMatrix(), links)
+        finish(recipe, self, codes, inputs, layout, step)
 
     def _sizes(self, context: Context) -> dict[str, float]:
         return network_sizes(self, context)
