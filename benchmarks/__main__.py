@@ -5,10 +5,12 @@ import importlib
 
 PARTS = (
     "speed",
+    "bare",
     "calls",
     "scale",
     "shapes",
     "quality",
+    "tables",
     "unrelated",
     "links",
     "training",

@@ -20,7 +20,7 @@ PAGE = ROOT / "docs" / "benchmarks.md"
 ATTRIBUTE_METHODS = ("DiffusionEmbedding", "DANE", "SANRL", "MVCDNE", "DMGI")
 METHODS = (*ATTRIBUTE_METHODS, "Node2Vec", "Asp2Vec")
 UNFOCUSED = {"column_focus": 0, "edge_focus": 0}
-UNFINISHED = UNFOCUSED | {"smoothing": 0, "sharpening": 0, "denoising": 0}
+UNFINISHED = UNFOCUSED | {"smoothing": 0, "sharpening": 0, "denoising": 0, "profile_weight": 0}
 
 # The folder with the real graphs and yardstick.py, their fixed evaluation protocols.
 sys.path.append(os.environ.get("SKEMBED_BENCHMARK_DATA", str(ROOT.parent / "shared")))
@@ -40,6 +40,8 @@ def as_graph(data):
 
 
 def make(method, **parameters):
+    if parameters.items() >= UNFINISHED.items() and method not in ("DANE", "MVCDNE"):
+        parameters["structure_weight"] = 0  # in those two it weighs one of the codes
     return getattr(skembed, method)(cache=False, **parameters)
 
 

@@ -67,4 +67,24 @@ def feather_node(data, warm_up):
     return model.get_embedding()
 
 
+def prone(data, warm_up):
+    """nodevectors' ProNE, 128 wide."""
+    from nodevectors import ProNE
+
+    return ProNE(n_components=128, verbose=False).fit_transform(sp.csr_matrix(undirected(data)))
+
+
+def cleora(data, warm_up):
+    """pycleora at its defaults, 128 wide."""
+    import pycleora
+
+    pairs = np.column_stack(sp.triu(undirected(data)).nonzero()).tolist()
+    lines = (f"{source} {target}" for source, target in pairs)
+    graph = pycleora.SparseMatrix.from_iterator(lines, "complex::reflexive::node")
+    vectors = np.zeros((data.adjacency.shape[0], 128), np.float32)
+    vectors[np.array(graph.entity_ids, int)] = pycleora.embed(graph, feature_dim=128)
+    return vectors
+
+
+STRUCTURE_PEERS = {"ProNE": prone, "Cleora": cleora, "fastnode2vec": fast_node2vec}
 PEERS = {"PyG DGI": deep_graph_infomax, "fastnode2vec": fast_node2vec, "FeatherNode": feather_node}

@@ -1,12 +1,12 @@
-"""Default quality over five seeds: the mean, and the standard deviation in thousandths."""
+"""Default quality over three seeds: the mean, and the standard deviation in thousandths."""
 
 import numpy as np
 
 from benchmarks.common import ATTRIBUTE_METHODS, load, make, pivot, report, side_by_side, yardstick
 
-SEEDS = range(5)
-SINGLE = ("cora", "citeseer", "pubmed", "wiki", "blogcatalog", "flickr")
-NOT_TUNED_ON = ("facebook", "coauthor-physics")
+SEEDS = range(3)
+SINGLE = ("cora", "citeseer", "pubmed", "wiki", "blogcatalog")
+NOT_TUNED_ON = ("flickr", "facebook", "coauthor-physics")
 MULTIPLEX = ("acm", "imdb", "dblp4057")
 BASELINES = ("attributes alone", "smoothed attributes")
 

@@ -327,7 +327,7 @@ class DANE(BaseEmbedding):
         layout = lay_out(recipe, self, inputs, has_place=True)
         encode = DANECodes.of(self, n_components=layout.code_width, relevance=inputs.relevance)
         views = two_views(recipe, self, inputs)
-        codes = recipe.keep(recipe.add("codes", encode, *views, using=(LINKS,)))
+        codes = recipe.add("codes", encode, *views, using=(LINKS,))
         finish(recipe, self, codes, inputs, layout)
 
     def _sizes(self, context: Context) -> dict[str, float]:

@@ -32,7 +32,7 @@ class DiffusionEmbedding(BaseEmbedding):
         Width to which the attributes or, without any, the structure is sketched.
     column_focus : float, default=0.15
         How strongly to stress the words or categories that mark a region of the graph. 0 is off.
-    edge_focus : float, default=0.35
+    edge_focus : float, default=0.4
         How strongly to stress the attribute directions that neighbours share. 0 is off.
     smoothing : int, default=8
         Hops over which the vectors are smoothed. 0 is off.
@@ -77,7 +77,7 @@ class DiffusionEmbedding(BaseEmbedding):
         profile_weight: float = 1.0,
         rank: int = 256,
         column_focus: float = 0.15,
-        edge_focus: float = 0.35,
+        edge_focus: float = 0.4,
         smoothing: int = 8,
         sharpening: float = 0.0,
         denoising: float = 1.0,

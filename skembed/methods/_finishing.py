@@ -9,10 +9,9 @@ from skembed.methods._layout import Layout
 
 
 def smooth(
-    recipe: Recipe, codes: str, n_hops: int, strength: float = 1.0, step: str | None = None
+    recipe: Recipe, rows: str, n_hops: int, strength: float = 1.0, step: str | None = None
 ) -> str:
-    """Centre the codes, and add their surroundings along ``step``, by default all links."""
-    rows = recipe.add("standard_codes", steps.Standardise(), codes)
+    """Add the surroundings of centred rows along ``step``, by default all links."""
     if not n_hops:
         return rows
     step = step or recipe.add("step", steps.DiffusionMatrix(), LINKS)
@@ -23,11 +22,11 @@ def finish(
     recipe: Recipe, method: Any, codes: str, inputs: Inputs, layout: Layout, step: str | None = None
 ) -> None:
     """Smooth an attribute method's codes, bring them to length, and add the other blocks."""
-    rows = smooth(recipe, codes, method.smoothing, inputs.relevance, step)
-    width = len(recipe.fit("smoothed", steps.Standardise(), rows).centre_)
-    rows = "smoothed"
-    if width > layout.code_width:
+    rows = "standard_codes"
+    if len(recipe.fit(rows, steps.Standardise(), codes).centre_) > layout.code_width:
         rows = recipe.add("reduce", steps.Reduce(width=layout.code_width), rows)
+    rows = smooth(recipe, recipe.keep(rows), method.smoothing, inputs.relevance, step)
+    rows = recipe.add("smoothed", steps.Standardise(), rows)
     if method.sharpening:
         rows = recipe.add("sharpen", steps.Sharpen(noise=method.sharpening), rows)
         rows = recipe.add("sharpened", steps.Standardise(), rows)

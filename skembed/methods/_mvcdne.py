@@ -341,9 +341,7 @@ class MVCDNE(BaseEmbedding):
         encode = MVCDNECodes.of(self, n_components=layout.code_width)
         link_rows = (LINKS, "structure_directions.basis_")
         wide = link_rows + (("scaled", "sketch.basis_") if inputs.n_columns else link_rows)
-        codes = recipe.keep(
-            recipe.add("codes", encode, *two_views(recipe, self, inputs), using=wide)
-        )
+        codes = recipe.add("codes", encode, *two_views(recipe, self, inputs), using=wide)
         finish(recipe, self, codes, inputs, layout)
 
     def _sizes(self, context: Context) -> dict[str, float]:

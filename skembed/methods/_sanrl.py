@@ -301,7 +301,7 @@ class SANRL(BaseEmbedding):
             rows = recipe.add("aggregate", steps.HopMean(n_hops=1), rows, mean)
             rows = recipe.add("aggregated", steps.Standardise(), rows)
         encode = SANRLCodes.of(self, n_components=layout.code_width)
-        codes = recipe.keep(recipe.add("codes", encode, rows, using=(LINKS,)))
+        codes = recipe.add("codes", encode, rows, using=(LINKS,))
         finish(recipe, self, codes, inputs, layout)
 
     def _sizes(self, context: Context) -> dict[str, float]:

@@ -60,6 +60,7 @@ def walk_recipe(recipe: Recipe, method: Any, codes: type[WalkCodes]) -> None:
     walked = recipe.add("arrows", steps.Links(directed=True), GRAPH) if method.directed else LINKS
     rows = recipe.add("codes", codes.of(method, width=width), GRAPH, using=(LINKS, walked))
     rows = recipe.add("linked", steps.UnitLinkedRows(), rows, LINKS)
+    rows = recipe.add("standard_codes", steps.Standardise(), rows)
     rows = recipe.add("smoothed", steps.UnitRows(), smooth(recipe, rows, method.smoothing))
     rows = recipe.add("output", steps.OutputLength(width=width), rows)
     if width < method.n_components:

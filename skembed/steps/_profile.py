@@ -48,18 +48,20 @@ class OwnValues(RowStep):
         self.chosen_ = next(columns for columns in choices if len(columns) <= self.most)
         squares = sample[:: 1 + sample.shape[0] // 2048].matrix().power(2).sum(axis=0, dtype=float)
         self.share_ = float(squares[self.chosen_].sum() / (squares.sum() + TINY))
-        values = sample.values(self.chosen_)
+        values = sample.values(self.chosen_).astype(float)
         # Measurements are standard already. A rare flag stays within a few spreads.
         is_count = self.chosen_ < n_counts
         typical = [np.median(abs(c[c != 0])) if c.any() else 1 for c in values.T[is_count]]
         counts = values[:, is_count].clip(*np.outer([-10, 10], typical))
-        self.centres_, self.spreads_ = np.zeros(len(is_count)), np.ones(len(is_count))
+        self.centres_ = np.zeros(len(is_count), np.float32)
+        self.spreads_ = np.ones(len(is_count), np.float32)
         self.centres_[is_count] = counts.mean(axis=0)
-        self.spreads_[is_count] = np.maximum(counts.std(axis=0), np.divide(typical, 8))
+        self.spreads_[is_count] = np.maximum(counts.std(axis=0), np.divide(typical, 8)).clip(1e-37)
 
     def apply(self, scaled: ScaledRows) -> Tensor:
-        standard = ((scaled.values(self.chosen_) - self.centres_) / self.spreads_).clip(-1e6, 1e6)
-        return compress_(torch.tensor(standard, dtype=torch.float32, device=scaled.device))
+        values = torch.tensor(scaled.values(self.chosen_), device=scaled.device)
+        centres, spreads = like(values, self.centres_), like(values, self.spreads_)
+        return compress_(values.sub_(centres).div_(spreads))
 
 
 class StandardiseColumns(RowStep):

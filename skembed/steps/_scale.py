@@ -8,7 +8,7 @@ import scipy.sparse as sp
 import torch
 
 from skembed.graph import as_csr, keep_entries, row_sums, with_values
-from skembed.linalg import Sampler, SparseOperator, by_chunks, leading_directions
+from skembed.linalg import Sampler, SparseOperator, by_chunks, leading_directions, like
 from skembed.steps._column_focus import column_gains
 from skembed.steps._links import Source
 from skembed.steps._sampling import column_summary, sample_rows
@@ -63,22 +63,34 @@ class Scale(Step):
 
     def scale(self, rows: sp.csr_array) -> sp.csr_array:
         """Return some attribute rows scaled, in the order of ``columns``."""
+        if not len(self.measurement_columns_):
+            return self.counts(rows)
+        measurements = as_csr(self.measurements(rows), "attributes")
+        return sp.hstack([self.counts(rows), measurements], format="csr")
+
+    def counts(self, rows: sp.csr_array) -> sp.csr_array:
+        """Return the counts' part of the scaled rows."""
         floor, typical = self.count_sizes_.tolist()
-        # A measurement weighs as much as one of a typical row's non-zero counts.
-        n_entries = max(typical + len(self.measurement_columns_), 1)
         counts = self._weighted_counts(rows)
         # The floor lets a lone count keep its size.
         squares = row_sums(with_values(counts, counts.data**2)) + floor
-        scale = np.sqrt(typical / n_entries / squares).astype(np.float32)
+        scale = np.sqrt(typical / self._n_entries / squares).astype(np.float32)
         counts.data *= np.repeat(scale, np.diff(counts.indptr))
-        if not len(self.measurement_columns_):
-            return counts
-        centres, spreads = self.measurement_scales_
-        standard = (rows[:, self.measurement_columns_].toarray() - centres) / spreads
-        compressed = np.nan_to_num(2 * np.arcsinh(standard / 2) / np.sqrt(n_entries))
-        return sp.hstack([counts, as_csr(compressed, "attributes")], format="csr")
+        return counts
+
+    def measurements(self, rows: sp.csr_array) -> np.ndarray:
+        """Return the measurements' part of the scaled rows."""
+        standard = _standard(rows, self.measurement_columns_, *self.measurement_scales_)
+        return np.arcsinh(standard / 2) * (2 / self._n_entries**0.5)
+
+    @property
+    def _n_entries(self) -> float:
+        """A measurement weighs as much as one of a typical row's non-zero counts."""
+        return max(self.count_sizes_[1].item() + len(self.measurement_columns_), 1)
 
     def _weighted_counts(self, rows: sp.csr_array) -> sp.csr_array:
+        if not len(self.count_columns_):
+            return sp.csr_array((rows.shape[0], 0), dtype=np.float32)
         is_all = len(self.count_columns_) == rows.shape[1]
         counts = _observed(rows if is_all else rows[:, self.count_columns_])
         damped = np.copysign(np.sqrt(np.abs(counts.data)), counts.data)
@@ -132,19 +144,33 @@ class ScaledRows:
 
     def values(self, chosen: np.ndarray) -> np.ndarray:
         """Return some columns densely: counts as they are, and measurements standardised."""
-        values = self.raw[:, self.step.columns[chosen]].toarray().astype(float)
-        n_counts = len(self.step.count_columns_)
-        centres, spreads = self.step.measurement_scales_[:, chosen[chosen >= n_counts] - n_counts]
-        measurements = values[:, len(chosen) - len(centres) :]
-        measurements[:] = (measurements - centres) / spreads
-        return np.nan_to_num(values, copy=False)
+        as_they_are = np.repeat([[0], [1]], len(self.step.count_columns_), axis=1)
+        centres, spreads = np.hstack([as_they_are, self.step.measurement_scales_])[:, chosen]
+        return _standard(self.raw, self.step.columns[chosen], centres, spreads)
 
     def times(self, basis: torch.Tensor) -> torch.Tensor:
-        return SparseOperator(self.matrix(), self.device) @ basis
+        counts = self.step.counts(self.raw)
+        product = SparseOperator(counts, self.device) @ basis[: counts.shape[1]]
+        if not len(self.step.measurement_columns_):
+            return product
+        measurements = like(basis, self.step.measurements(self.raw))
+        return product.addmm_(measurements, basis[counts.shape[1] :].clone())
 
     def sample(self, sampler: Sampler) -> sp.csr_array:
         """Return a bounded number of scaled rows, in which every column shows."""
         return self.step.scale(sample_rows(self.raw, sampler))
+
+
+def _standard(
+    rows: sp.csr_array, columns: np.ndarray, centres: np.ndarray, spreads: np.ndarray
+) -> np.ndarray:
+    """Return some columns densely, centred and scaled. A missing value becomes zero."""
+    is_most = 2 * len(columns) >= rows.shape[1]
+    values = rows.toarray().take(columns, axis=1) if is_most else rows[:, columns].toarray()
+    standard = values - centres
+    standard /= spreads
+    standard[np.isnan(standard)] = 0
+    return standard.clip(-3e38, 3e38, out=standard).astype(np.float32)
 
 
 def _kinds(sample: sp.csr_array) -> tuple[np.ndarray, np.ndarray]:

@@ -46,4 +46,8 @@ class Join(RowStep):
     weights: tuple[float, ...]
 
     def apply(self, *tables: Tensor) -> Tensor:
-        return torch.hstack([t * w for t, w in zip(tables, self.weights, strict=True)])
+        widths = [table.shape[1] for table in tables]
+        out = tables[0].new_empty(len(tables[0]), sum(widths))
+        for table, weight, columns in zip(tables, self.weights, out.split(widths, 1), strict=True):
+            torch.mul(table, weight, out=columns)
+        return out

@@ -228,10 +228,6 @@ class DMGI(BaseEmbedding):
             self, prior=prior, relevance=inputs.relevance, selectivity=selectivity
         )
         codes, links = recipe.add("codes", encode, inputs.rows, layers), LINKS
-        if layout.code_width < self.n_components:  # fewer units would detect less
-            codes = recipe.add("centred_codes", steps.Standardise(), codes)
-            codes = recipe.add("main_codes", steps.Reduce(width=layout.code_width), codes)
-        recipe.keep(codes)
         if len(prior) > 1:  # so that a layer of random edges hardly counts in the smoothing
             links = recipe.add("weighted", steps.Links(totals=tuple(p**2 for p in prior)), GRAPH)
         # Z is the pooled code less a constant, so centring the codes yields it for any node.
