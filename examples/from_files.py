@@ -14,7 +14,7 @@ from skembed.plot import EmbeddingDisplay
 data = Path(__file__).parent / "data"
 graph = read_graph(data / "edges.csv", data / "nodes.csv", attributes=["age", "income", "region"])
 y = graph.align(pd.read_csv(data / "nodes.csv", index_col="id")["plan"])
-embedding = DiffusionEmbedding(n_components=32, structure_weight=1)
+embedding = DiffusionEmbedding(n_components=32)
 print(cross_val_score(make_pipeline(embedding, LogisticRegression()), graph, y).mean())
 EmbeddingDisplay.from_estimator(embedding.fit(graph), graph, y).figure_.savefig("embedding.png")
 save(embedding, "model.skembed")

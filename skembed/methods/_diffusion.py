@@ -14,7 +14,7 @@ from skembed.methods._sizes import attribute_sizes
 
 
 class DiffusionEmbedding(BaseEmbedding):
-    """Reduced attributes, smoothed over the graph. It needs no training.
+    """Smoothed attributes, beside each node's own values, degrees and place. It needs no training.
 
     The estimator to try first. Without attributes it embeds the structure alone, and
     it weighs the layers of a multiplex graph by how alike the nodes are that they link.
