@@ -10,6 +10,7 @@ nav:
       - guide/choosing.md
       - guide/files.md
       - guide/reading.md
+      - guide/pipelines.md
       - guide/link-prediction.md
       - guide/new-nodes.md
       - guide/evaluation.md

@@ -11,6 +11,7 @@ PARTS = (
     "shapes",
     "quality",
     "tables",
+    "features",
     "unrelated",
     "links",
     "training",

@@ -1,4 +1,4 @@
-"""What a label of -1 means."""
+"""What kind of target some labels are, and what -1 among them means."""
 
 from typing import Any
 
@@ -22,3 +22,13 @@ def refuse_unknown_marker(y: Any) -> None:
             "nodes and their labels, as in graph[labelled] and y[labelled]. If -1 is a class, "
             "give it another name, as with y + 1."
         )
+
+
+def task_of(y: np.ndarray) -> str:
+    """Return "classification", "regression" or "multilabel"."""
+    if y.ndim == 2 and y.shape[1] > 1:
+        return "multilabel" if np.isin(y, (0, 1)).all() else "regression"
+    if y.dtype.kind not in "iuf":
+        return "classification"
+    has_many_values = len(np.unique(y)) > max(20, len(y) ** 0.5)
+    return "regression" if has_many_values or (y != y.round()).any() else "classification"

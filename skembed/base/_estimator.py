@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
+import scipy.sparse as sp
 import torch
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
@@ -37,8 +38,9 @@ from skembed.graph import (
     require_labels_in_order,
 )
 from skembed.results import check_input_features, indexed_by
-from skembed.steps import Fitting, Links, Scale, Source, Step, Training
+from skembed.steps import Align, Fitting, Links, Source, Step, Training
 
+_ALIGNING_NODES = 100_000
 _SCHEDULE = tuple(field.name for field in fields(Schedule))
 # All other parameters shape the space, and must stay the same for a warm start.
 _MAY_CHANGE = (*_SCHEDULE, "cache", "device", "inductive", "random_state", "warm_start")
@@ -76,6 +78,16 @@ class BaseEmbedding(TransformerMixin, BaseEstimator, ABC):
     def _uses_labels(self) -> bool:
         return False
 
+    def _read_labels(self, y: Any, n_nodes: int) -> Any:
+        """Return the labels as the steps need them; by default, as class numbers."""
+        y = column_or_1d(y, warn=True)
+        refuse_unknown_marker(y)
+        check_classification_targets(y)
+        return np.unique(y, return_inverse=True)[1]
+
+    def _column_names(self) -> list[str]:
+        return [f"{type(self).__name__.lower()}{i}" for i in range(self.embedding_.shape[1])]
+
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn a vector for every node of the graph behind ``X``.
 
@@ -98,7 +110,9 @@ class BaseEmbedding(TransformerMixin, BaseEstimator, ABC):
             make_rng(self.random_state), torch.device(self.device), Schedule(**schedule)
         )
         if self._uses_labels():
-            fitting.labelled = _encode_labels(graph, y, context)
+            _check_labels(graph, y, type(self).__name__)
+            nodes = context.schema.locate(context_of(graph).schema)[graph.indices]
+            fitting.labelled = nodes, self._read_labels(y, context.n_nodes)
 
         learn = self._resume if self.warm_start and hasattr(self, "embedding_") else self._learn
         with torch_scope():
@@ -150,8 +164,41 @@ class BaseEmbedding(TransformerMixin, BaseEstimator, ABC):
         """Return the names of the output columns, such as ``dane0``."""
         check_is_fitted(self)
         check_input_features(self.schema_, input_features)
-        prefix = type(self).__name__.lower()
-        return np.array([f"{prefix}{i}" for i in range(self.embedding_.shape[1])], object)
+        return np.array(self._column_names(), object)
+
+    def align_to(self, fitted: "BaseEmbedding") -> Self:
+        """Turn this fit into an earlier fit's space, by the nodes that they share.
+
+        Models and indexes that were built on the earlier vectors then work on these. It is
+        one rotation, so distances stay as they are, but the columns lose their own meanings.
+
+        Parameters
+        ----------
+        fitted : estimator
+            A fitted embedding of the same width. It is left as it is.
+        """
+        check_is_fitted(self)
+        if not isinstance(fitted, BaseEmbedding):
+            raise TypeError(f"align_to takes a fitted embedding. Got {type(fitted).__name__}.")
+        check_is_fitted(fitted)
+        (n_nodes, width), earlier = self.embedding_.shape, fitted.embedding_
+        if earlier.shape[1] != width:
+            raise ValueError(f"n_components must be alike. Got {width} and {earlier.shape[1]}.")
+        known = fitted.schema_.locate(self.schema_)
+        shared = np.flatnonzero(known >= 0)
+        if len(shared) < min(width, n_nodes / 2):
+            raise ValueError(
+                f"The two fits share {len(shared)} nodes, too few to turn {width} columns. "
+                "Give both graphs node_ids, or grow one from the other."
+            )
+        shared = shared[:: 1 + len(shared) // _ALIGNING_NODES]
+        step = Align(inputs=(list(self.steps_)[-1],))
+        with torch_scope():
+            pairs = map(torch.tensor, (self.embedding_[shared], earlier[known[shared]]))
+            step.fit(Fitting(make_rng(0), torch.device("cpu")), *pairs)
+        steps = self.steps_ | {f"align{len(self.steps_)}": step}
+        self.__dict__.update(embedding_=self.embedding_ @ step.matrix_, steps_=steps)
+        return self
 
     @property
     def node_ids_(self) -> pd.Index:
@@ -213,7 +260,7 @@ class BaseEmbedding(TransformerMixin, BaseEstimator, ABC):
     def _runner_on(self, context: Context, *, attach_one_way: bool = True) -> Runner:
         """Return a runner of the fitted steps on another graph, matched to the fitted one."""
         steps = self.steps_.values()
-        if any(isinstance(step, Scale) for step in steps):
+        if any(step.reads_attributes for step in steps):
             context = context.in_columns_of(self.schema_)
         if any(step.reads_layers for step in steps):
             context = context.in_layers_of(self.schema_)
@@ -255,20 +302,17 @@ class BaseEmbedding(TransformerMixin, BaseEstimator, ABC):
                 )
 
 
-def _encode_labels(graph: Graph, y: Any, fitted: Context) -> tuple[np.ndarray, np.ndarray]:
-    """Return the selected nodes' positions in the fitted graph, and their class numbers."""
+def _check_labels(graph: Graph, y: Any, name: str) -> None:
+    """Require one label, or one row of them, for each selected node."""
     if y is None:
-        raise ValueError("semi_supervised=True requires y to be passed, but the target y is None.")
-    y = column_or_1d(y, warn=True)
-    if len(y) != len(graph) or not len(y):
+        raise ValueError(f"This {name} requires y to be passed, but the target y is None.")
+    n_labels = y.shape[0] if hasattr(y, "shape") else len(y)
+    if n_labels != len(graph) or not n_labels:
         raise ValueError(
-            f"y has {len(y)} labels for {len(graph)} selected nodes. "
+            f"y has {n_labels} labels for {len(graph)} selected nodes. "
             "With few labels, fit on graph[labelled]."
         )
-    if pd.isna(y).any():
-        node = graph.node_ids.tolist()[pd.isna(y).argmax()]
+    is_missing = np.zeros(1, bool) if sp.issparse(y) else pd.isna(np.asarray(y, object))
+    if is_missing.any():
+        node = graph.node_ids.tolist()[is_missing.nonzero()[0][0]]
         raise ValueError(f"The label of node {node!r} is missing. Fit on graph[labelled].")
-    refuse_unknown_marker(y)
-    check_classification_targets(y)
-    nodes = fitted.schema.locate(context_of(graph).schema)[graph.indices]
-    return nodes, np.unique(y, return_inverse=True)[1]

@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from sklearn.base import clone
 from sklearn.utils import check_consistent_length
 
-from skembed._labels import refuse_unknown_marker
+from skembed._labels import refuse_unknown_marker, task_of
 from skembed._parameters import one_of
 from skembed.evaluation._baselines import attributes_only, neighbour_means
 from skembed.evaluation._protocols import (
@@ -65,7 +65,7 @@ def compare(
     if (is_missing := pd.isna(y).reshape(len(y), -1).any(axis=1)).any():
         node = graph.node_ids.tolist()[is_missing.argmax()]
         raise ValueError(f"The target of node {node!r} is missing. Pass graph[labelled].")
-    task = _task_of(y) if task == "auto" else task
+    task = task_of(y) if task == "auto" else task
     if task == "classification":
         refuse_unknown_marker(y)
 
@@ -85,15 +85,6 @@ def compare(
         scores = _SCORES[task](embedding, y, train_sizes=[train_size], random_state=random_state)
         rows.append(scores.iloc[0].to_dict() | {"fit_seconds": seconds})
     return pd.DataFrame(rows, [name for name, _ in jobs])
-
-
-def _task_of(y: np.ndarray) -> str:
-    if y.ndim == 2:
-        return "multilabel" if np.isin(y, (0, 1)).all() else "regression"
-    if y.dtype.kind not in "iuf":
-        return "classification"
-    has_many_values = len(np.unique(y)) > max(20, len(y) ** 0.5)
-    return "regression" if has_many_values or (y % 1).any() else "classification"
 
 
 def _without_cache(estimator: Any) -> Any:

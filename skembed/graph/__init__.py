@@ -1,6 +1,7 @@
 """The graph container, its validation and its conversions."""
 
 from skembed.graph._cells import MISSING_WORDS, read_columns, read_numbers
+from skembed.graph._columns import as_frame, column_names, is_table
 from skembed.graph._context import Context, Schema
 from skembed.graph._conversions import is_networkx
 from skembed.graph._edges import (
@@ -12,19 +13,23 @@ from skembed.graph._edges import (
     row_sums,
     with_values,
 )
+from skembed.graph._events import Events
 from skembed.graph._graph import (
     Graph,
     as_graph,
     context_of,
+    graph_from_parts,
     labels_in_order,
     require_labels_in_order,
     view,
 )
 from skembed.graph._growth import find_pairs
-from skembed.graph._ids import as_index, find_ids, ids_from_text
+from skembed.graph._ids import as_index, find_ids, ids_from_text, locate_ids
 from skembed.graph._joining import as_indicators, join_by_id, join_like
 from skembed.graph._metapaths import METAPATH, number_types, parse_metapath, type_numbers
+from skembed.graph._numbering import typed_ids
 from skembed.graph._numbers import decimal_mark
+from skembed.graph._summaries import edge_ages, edge_summaries, group_statistics
 from skembed.graph._tables import column, parts_from_tables
 from skembed.graph._validation import as_csr, plain, select_rows
 
@@ -32,27 +37,36 @@ __all__ = [
     "METAPATH",
     "MISSING_WORDS",
     "Context",
+    "Events",
     "Graph",
     "Schema",
     "as_csr",
+    "as_frame",
     "as_graph",
     "as_index",
     "as_indicators",
     "column",
+    "column_names",
     "context_of",
     "decimal_mark",
+    "edge_ages",
     "edge_matrix",
+    "edge_summaries",
     "entry_rows",
     "find_ids",
     "find_pairs",
+    "graph_from_parts",
+    "group_statistics",
     "ids_from_text",
     "in_safe_range_",
     "is_networkx",
+    "is_table",
     "join_by_id",
     "join_like",
     "keep_entries",
     "labels_in_order",
     "links",
+    "locate_ids",
     "number_types",
     "parse_metapath",
     "parts_from_tables",
@@ -63,6 +77,7 @@ __all__ = [
     "row_sums",
     "select_rows",
     "type_numbers",
+    "typed_ids",
     "view",
     "with_values",
 ]

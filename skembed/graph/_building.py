@@ -7,7 +7,7 @@ import pandas as pd
 import scipy.sparse as sp
 
 from skembed._limits import require_room_for_nodes
-from skembed.graph._columns import encode_attributes
+from skembed.graph._columns import Columns, encode_attributes
 from skembed.graph._context import Context
 from skembed.graph._conversions import is_networkx
 from skembed.graph._ids import as_node_ids
@@ -16,7 +16,12 @@ from skembed.graph._validation import as_csr, as_node_types, plain
 
 
 def build_context(
-    adjacency: Any, attributes: Any, layers: Any, node_ids: Any, node_types: Any
+    adjacency: Any,
+    attributes: Any,
+    layers: Any,
+    node_ids: Any,
+    node_types: Any,
+    events: tuple[Any, Columns] = (None, ()),
 ) -> Context:
     """Copy and validate the parts of a graph."""
     if is_networkx(adjacency):
@@ -53,7 +58,7 @@ def build_context(
     if attributes.shape[0] != n_nodes:
         raise ValueError(f"attributes has {attributes.shape[0]} rows for {n_nodes} nodes.")
     types = None if node_types is None else as_node_types(node_types)
-    return Context.create(adjacency, layers, attributes, types, ids, columns)
+    return Context.create(adjacency, layers, attributes, types, ids, columns, None, *events)
 
 
 def _n_rows(*parts: Any) -> int:

@@ -1,21 +1,23 @@
-"""The one rule for what a column holds: numbers, flags, dates or categories."""
+"""The one rule for what a column holds: numbers, flags, dates, categories or lists."""
 
 import numpy as np
 import pandas as pd
 
 from skembed.graph._dates import parse_dates
+from skembed.graph._lists import parse_lists
 from skembed.graph._numbers import LIKE_A_NUMBER, as_numbers, decimal_mark, parse_numbers
 
 TRUTH = {"true": True, "false": False, "yes": True, "no": False}
 MISSING_WORDS = ["na", "n/a", "#n/a", "nan", "null", "\\n", "none", "<na>", "-", "?"]
 _NUMERIC = {"integer", "floating", "mixed-integer-float", "decimal"}
 _DATES = {"date", "datetime", "datetime64"}
+_LISTS = (list, tuple, set, frozenset, np.ndarray)
 _MANY_CATEGORIES, _NEARLY_ALL = 100, 0.9
 _AS_CATEGORIES = "name the column in read_graph's categorical=, or use astype('category')"
 
 
 def read_columns(table: pd.DataFrame, decimal: str | None = None) -> pd.DataFrame:
-    """Return a table whose columns hold numbers, booleans, dates, durations or categories."""
+    """Return a table with columns of numbers, booleans, dates, durations, categories or lists."""
     decimal = decimal or decimal_mark(table)
     columns = [_read_column(cells, decimal) for _, cells in table.items()]
     return pd.DataFrame(dict(enumerate(columns)), table.index).set_axis(table.columns, axis=1)
@@ -65,6 +67,8 @@ def _read_objects(cells: pd.Series, decimal: str | None) -> pd.Series:
         return pd.to_datetime(cells, utc=True)
     if kind.startswith("timedelta"):
         return pd.to_timedelta(cells)
+    if cells.dropna().map(lambda cell: isinstance(cell, _LISTS)).all():
+        return cells
     if cells.map(pd.api.types.is_scalar).all():
         # A mixture, such as numbers and "n/a", means what it would in a file.
         values = _read_text(cells.map(str, na_action="ignore"), decimal)
@@ -73,7 +77,7 @@ def _read_objects(cells: pd.Series, decimal: str | None) -> pd.Series:
     kinds = sorted({type(value).__name__ for value in cells.dropna()})
     raise ValueError(
         f"The column {cells.name!r} holds values of type {' and '.join(kinds)}. An attribute "
-        f"column must hold numbers, flags, dates or text alone. For categories, {_AS_CATEGORIES}."
+        f"column must hold numbers, flags, dates, text or lists. For categories, {_AS_CATEGORIES}."
     )
 
 
@@ -101,6 +105,8 @@ def _parse(text: pd.Series, decimal: str | None) -> pd.Series | None:
         return text.str.lower().map(TRUTH).astype("boolean")
     if text.str.isdigit().all() and text.str.fullmatch(r"0\d+").any():
         return None  # such as postcodes
+    if (lists := parse_lists(text)) is not None:
+        return lists
     values = as_numbers(text, decimal)
     values = parse_dates(text) if values is None else values
     if values is None and text.str.fullmatch(LIKE_A_NUMBER).mean() > 0.5:
@@ -122,8 +128,8 @@ def _check_categories(text: pd.Series, n_filled: int) -> None:
     if len(text) > max(_MANY_CATEGORIES, _NEARLY_ALL * n_filled):
         raise ValueError(
             f"The column {text.name!r} has {len(text):,} distinct values in {n_filled:,} rows, "
-            f"such as {text.iloc[0][:80]!r}, so it looks like ids or free text. Leave it out or, "
-            f"for an indicator of each value, {_AS_CATEGORIES}."
+            f"such as {text.iloc[0][:80]!r}, so it looks like ids or free text. Leave it out, name "
+            f"it in text= or, for an indicator of each value, {_AS_CATEGORIES}."
         )
     spellings = text.str.normalize("NFKC").str.casefold().str.rstrip(".")
     if spellings.duplicated().any():

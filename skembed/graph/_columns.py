@@ -9,16 +9,17 @@ import scipy.sparse as sp
 
 from skembed.graph._cells import read_columns
 from skembed.graph._dates import as_seconds
-from skembed.graph._validation import as_csr, plain
+from skembed.graph._lists import Words, as_vectors, count_tags, tag_name
+from skembed.graph._validation import as_csr
 
 
 class Column(NamedTuple):
     """What a column of the attribute matrix stands for."""
 
     name: str
-    #: For an indicator, its category.
+    #: For an indicator or a count: its category, tag or word.
     category: str | None = None
-    #: "category", "number", "date", "flag", "mark" (yes or blank), or "" if unknown.
+    #: "category", "tag", "word", "number", "date", "flag", "mark" (yes or blank), or "" if unknown.
     kind: str = ""
     #: Dates are seconds from here, since float32 counts those from 1970 in steps of 128.
     origin: float = 0.0
@@ -31,7 +32,9 @@ def as_columns(stored: Iterable[tuple[Any, ...]] | None) -> Columns | None:
     """Return columns from their stored tuples, which before format 3 had two fields."""
     if stored is None:
         return None
-    return tuple(Column(*c) if c[1] is None else Column(c[0], c[1], "category") for c in stored)
+    return tuple(
+        Column(*c) if len(c) > 2 or c[1] is None else Column(c[0], c[1], "category") for c in stored
+    )
 
 
 def is_table(value: Any) -> bool:
@@ -64,8 +67,10 @@ def encode_attributes(attributes: Any) -> tuple[sp.csr_array, Columns | None]:
 def _encode_column(name: str, values: pd.Series) -> tuple[sp.csc_array, list[Column]]:
     if values.dtype == "category":
         codes, categories = pd.factorize(values, sort=True)
-        names = [_category_name(plain(category)) for category in categories]
+        names = [tag_name(category) for category in categories]
         return indicators(codes, len(names)), [Column(name, c, "category") for c in names]
+    if values.dtype == object:
+        return _encode_lists(name, values)
     is_time = values.dtype.kind in "mM"
     numbers = as_seconds(values) if is_time else values.to_numpy(float, na_value=np.nan)
     known = numbers[~np.isnan(numbers)]
@@ -79,9 +84,16 @@ def _encode_column(name: str, values: pd.Series) -> tuple[sp.csc_array, list[Col
     return sp.csc_array(numbers[:, None] - column.origin), [column]
 
 
-def _category_name(category: Any) -> str:
-    """One missing value turns integers into floats, which must not rename them."""
-    return str(int(category) if isinstance(category, float) and category.is_integer() else category)
+def _encode_lists(name: str, cells: pd.Series) -> tuple[sp.csc_array, list[Column]]:
+    is_text = isinstance(cells.dropna().iloc[0], Words)
+    vectors = None if is_text else as_vectors(cells.rename(name))
+    if vectors is not None:
+        columns = [Column(f"{name}_{i}", kind="number") for i in range(vectors.shape[1])]
+        return sp.csc_array(vectors), columns
+    counts, tags = count_tags(cells)
+    if not tags:
+        return _encode_column(name, pd.Series(np.nan, cells.index))
+    return counts, [Column(name, tag, "word" if is_text else "tag") for tag in tags]
 
 
 def indicators(codes: np.ndarray, n_categories: int) -> sp.csc_array:

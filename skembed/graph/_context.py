@@ -11,6 +11,7 @@ import scipy.sparse as sp
 
 from skembed.graph._columns import Columns, as_columns, column_names
 from skembed.graph._edges import entry_rows, links, with_values
+from skembed.graph._events import Events
 from skembed.graph._ids import locate_ids
 from skembed.graph._matching import align_columns
 from skembed.graph._validation import as_csr, check_attributes, check_edges, plain
@@ -32,9 +33,12 @@ class Schema:
     columns: Columns | None
     n_columns: int
     layer_names: tuple[Hashable, ...]
+    edge_columns: Columns = ()
 
     def __post_init__(self) -> None:
-        vars(self).update(columns=as_columns(self.columns))
+        vars(self).update(
+            columns=as_columns(self.columns), edge_columns=as_columns(self.edge_columns)
+        )
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -65,13 +69,15 @@ class Context:
     attributes: sp.csr_array
     node_types: np.ndarray | None
     schema: Schema
+    events: Events | None = None
 
     def __post_init__(self) -> None:
         for array in self._own_arrays():
             array.flags.writeable = False
 
     def _own_arrays(self) -> list[np.ndarray]:
-        return _arrays(self.adjacency, self.attributes, self.node_types, *self.layers.values())
+        parts = self.adjacency, self.attributes, self.node_types, *self.layers.values()
+        return _arrays(*parts, *(() if self.events is None else self.events.parts()))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -87,12 +93,17 @@ class Context:
         node_ids: pd.Index | None,
         columns: Columns | None,
         keys: np.ndarray | None = None,
+        events: Events | None = None,
+        edge_columns: Columns = (),
     ) -> "Context":
         """Fingerprint the parts. Without ``keys``, equal graphs get equal ones."""
         # Stored models know their graph by this digest, so what goes into it must not change.
         meanings = None if columns is None else tuple(c[: 4 if c.origin else 2] for c in columns)
         digest = hashlib.sha256(repr((attributes.shape, list(layers), meanings)).encode())
         parts = (adjacency, attributes, node_types, _hash_ids(node_ids), *layers.values())
+        if events is not None:
+            digest.update(repr((events.layer_names, events.zone, edge_columns)).encode())
+            parts += events.parts()
         digest.update(bytes(part is None for part in parts))
         for array in _arrays(*parts):
             digest.update(f"{array.dtype}{array.shape}".encode())
@@ -101,8 +112,10 @@ class Context:
             first_key = np.frombuffer(digest.digest(), np.uint64)[0]
             keys = first_key + np.arange(attributes.shape[0], dtype=np.uint64)
         names = tuple(layers) or (SINGLE_LAYER,)
-        schema = Schema(digest.hexdigest(), keys, node_ids, columns, attributes.shape[1], names)
-        context = cls(adjacency, layers, attributes, node_types, schema)
+        schema = Schema(
+            digest.hexdigest(), keys, node_ids, columns, attributes.shape[1], names, edge_columns
+        )
+        context = cls(adjacency, layers, attributes, node_types, schema, events)
         context.check()
         return context
 
@@ -117,6 +130,8 @@ class Context:
             check_edges(self.adjacency, "adjacency", n_nodes, self.node_name)
         for name, layer in self.layers.items():
             check_edges(layer, f"layer {name!r}", n_nodes, self.node_name)
+        if self.events is not None:
+            self.events.check(n_nodes)
         check_attributes(
             self.attributes,
             self.node_name,
@@ -133,8 +148,13 @@ class Context:
             "node_ids": self.schema.node_ids,
             "columns": self.schema.columns,
             "keys": self.schema.keys,
+            "events": self.events,
+            "edge_columns": self.schema.edge_columns,
         }
-        return self.create(**parts | changes)
+        parts |= changes
+        if self.events is not None and "events" not in changes:
+            parts["events"] = self.events.still_in(parts["adjacency"], parts["layers"])
+        return self.create(**parts)
 
     def map_edges(self, change: Any) -> dict[str, Any]:
         """Return the arguments for `derive` that apply ``change`` to every edge matrix."""
@@ -151,7 +171,17 @@ class Context:
             node_types=None if self.node_types is None else self.node_types[nodes],
             node_ids=None if ids is None else ids[nodes],
             keys=self.schema.keys[nodes],
+            events=None if self.events is None else self.events.among(nodes, self.n_nodes),
         )
+
+    def before(self, time: Any) -> "Context":
+        """Return the same nodes with only the edges that are strictly earlier."""
+        if self.events is None:
+            raise ValueError("This graph has no times. Build it with time=.")
+        events = self.events.before(time)
+        layers = {name: as_csr(events.matrix(self.n_nodes, name), "layers") for name in self.layers}
+        adjacency = None if layers else as_csr(events.matrix(self.n_nodes), "adjacency")
+        return self.derive(adjacency=adjacency, layers=layers, events=events)
 
     def in_columns_of(self, fitted: Schema) -> "Context":
         """Return this graph with its attributes in the columns of a fitted one."""
@@ -159,7 +189,14 @@ class Context:
             self.attributes, self.schema.columns, fitted.columns, fitted.n_columns
         )
         schema = replace(self.schema, columns=fitted.columns, n_columns=fitted.n_columns)
-        return replace(self, attributes=attributes, schema=schema)
+        events, wanted = self.events, fitted.edge_columns
+        if wanted:
+            if events is None:
+                raise ValueError(f"The edge attribute column {wanted[0].name!r} is missing.")
+            values = align_columns(events.attributes, self.schema.edge_columns, wanted, len(wanted))
+            events = replace(events, attributes=values)
+        schema = replace(schema, edge_columns=wanted)
+        return replace(self, attributes=attributes, schema=schema, events=events)
 
     def in_layers_of(self, fitted: Schema) -> "Context":
         """Return this graph with its layers in the order of a fitted one."""
@@ -180,6 +217,13 @@ class Context:
     @property
     def n_bytes(self) -> int:
         return sum(array.nbytes for array in self._own_arrays())
+
+    @property
+    def has_typed_ids(self) -> bool:
+        """Whether ids are pairs that start with the node's type."""
+        first = self.node_name(0)
+        is_pair = isinstance(first, tuple) and len(first) == 2
+        return is_pair and self.node_types is not None and first[0] == self.node_types[0]
 
     def node_name(self, node: int) -> Any:
         return plain(self.schema.index[node])

@@ -17,7 +17,7 @@ from skembed.graph._conversions import (
     parts_from_networkx,
 )
 from skembed.graph._edges import with_values
-from skembed.graph._growth import append_edges, append_nodes, declare_categories
+from skembed.graph._growth import append_edges, append_nodes, declare_kinds
 from skembed.graph._ids import as_index, find_ids
 from skembed.graph._joining import as_indicators, is_numbering, join_by_id, needs_join, take_by_id
 from skembed.graph._pyg import parts_from_pyg
@@ -79,9 +79,15 @@ class Graph:
         target: Hashable = "target",
         weight: Hashable | None = None,
         layer: Hashable | None = None,
+        time: Hashable | None = None,
+        edge_attributes: Sequence[Hashable] | None = None,
+        source_type: str | None = None,
+        target_type: str | None = None,
         node_id: Hashable | None = None,
         attributes: Sequence[Hashable] | None = None,
+        text: Sequence[Hashable] | None = None,
         node_type: Hashable | None = None,
+        unknown_nodes: str = "error",
     ) -> "Graph":
         """Build a graph from an edge table and a node table, joined by id.
 
@@ -92,14 +98,26 @@ class Graph:
         Parameters
         ----------
         edges, nodes : pandas or polars DataFrame
-            A row for each edge, and optionally a row for each node.
+            A row for each edge, and optionally a row for each node. With ``source_type``,
+            ``nodes`` can be a dict with a table for each type.
         source, target, weight, layer : column names of ``edges``
             Without ``weight``, each row weighs 1.
+        time : column name of ``edges``, default=None
+            Dates or numbers, for `before`.
+        edge_attributes : list of column names of ``edges``, default=None
+            They may be negative. Estimators read them as summaries around each node.
+        source_type, target_type : str, default=None
+            For ends from two id spaces. The ids are then pairs, such as ``("user", 1)``.
         node_id : column name of ``nodes``, default=None
             By default the column ``"id"``, else an index of ids.
         attributes : list of column names of ``nodes``, default=None
             Only the named columns are read, so that a target cannot slip in.
+        text : list of column names, default=None
+            Attributes that hold free text, whose words are counted.
         node_type : column name of ``nodes``, default=None
+        unknown_nodes : {"error", "add", "drop"}, default="error"
+            For an end that ``nodes`` lacks: raise, add it with missing attributes, or
+            drop the edge.
         """
         parts = parts_from_tables(
             edges,
@@ -108,11 +126,17 @@ class Graph:
             target=target,
             weight=weight,
             layer=layer,
+            time=time,
+            edge_attributes=edge_attributes,
+            source_type=source_type,
+            target_type=target_type,
             node_id=node_id,
             attributes=attributes,
+            text=text,
             node_type=node_type,
+            unknown_nodes=unknown_nodes,
         )
-        return cls(**parts)
+        return graph_from_parts(parts, cls)
 
     @classmethod
     def from_networkx(
@@ -230,6 +254,14 @@ class Graph:
             return self
         return view(self._context.cut(pd.unique(self._selection)))
 
+    def before(self, time: Any) -> "Graph":
+        """Return the same nodes with only the edges that are strictly earlier than ``time``.
+
+        A date without a zone is in the zone of the graph's times. Node attributes stay
+        as they are, so they must not hold anything that came later.
+        """
+        return view(self._context.before(time), self._selection)
+
     def add_nodes(
         self, attributes: Any = None, *, node_ids: Any = None, node_types: Any = None
     ) -> "Graph":
@@ -241,17 +273,25 @@ class Graph:
             A row for each new node, or just their number. Named columns are matched
             by name. Without attributes, the new nodes' are missing.
         node_ids, node_types : sequences, default=None
-            Needed if the graph has them.
+            Needed if the graph has them. Ids such as ``("user", 7)`` give their types.
         """
         if isinstance(attributes, int | np.integer):
             require_room_for_nodes(self._context.n_nodes + int(attributes), len(self.layers))
             attributes = sp.csr_array((attributes, 0))
-        attributes = declare_categories(self._context, attributes)
+        if node_types is None and node_ids is not None and self._context.has_typed_ids:
+            node_types = [node[0] for node in as_index(node_ids) if isinstance(node, tuple)] or None
+        attributes = declare_kinds(self._context.schema.columns, attributes)
         new = build_context(None, attributes, None, node_ids, node_types)
         return view(append_nodes(self._context, new))
 
     def add_edges(
-        self, edges: Any, *, weights: Any = None, layer: Hashable | None = None
+        self,
+        edges: Any,
+        *,
+        weights: Any = None,
+        layer: Hashable | None = None,
+        time: Any = None,
+        attributes: Any = None,
     ) -> "Graph":
         """Return the same nodes with more edges, whose weights add to existing ones.
 
@@ -262,8 +302,14 @@ class Graph:
         weights : sequence of float, default=None
         layer : hashable, default=None
             Needed if the graph has several layers.
+        time : a time, or one for each edge, default=None
+            Needed if the graph has times.
+        attributes : DataFrame, default=None
+            The graph's edge attributes, by name. Without them, they are missing.
         """
-        return view(append_edges(self._context, edges, weights, layer), self._selection)
+        return view(
+            append_edges(self._context, edges, weights, layer, time, attributes), self._selection
+        )
 
     def align(self, labels: pd.Series | pd.DataFrame | Mapping[Any, Any]) -> Any:
         """Return labels, indexed by node id, in the order of the selected nodes.
@@ -298,6 +344,9 @@ class Graph:
             "attributes alone."
         )
 
+    def __deepcopy__(self, memo: Any) -> "Graph":
+        return self  # it cannot change, so cloning an estimator that holds it costs nothing
+
     def __sizeof__(self) -> int:
         # Dask sends large arguments to each worker once, and asks this way which they are.
         return self._context.n_bytes
@@ -314,6 +363,10 @@ class Graph:
         parts.append(f"{self.shape[1]:,} attributes")
         if context.node_types is not None:
             parts.append(f"node types {np.unique(context.node_types).tolist()}")
+        if context.schema.edge_columns:
+            parts.append(f"{len(context.schema.edge_columns):,} edge attributes")
+        if context.events is not None and context.events.times is not None:
+            parts.append("times")
         return f"Graph({', '.join(parts)})"
 
     def _pick(self, rows: Any) -> Any:
@@ -325,6 +378,14 @@ def view(context: Context, selection: np.ndarray | None = None) -> Graph:
     graph = Graph.__new__(Graph)
     graph._context, graph._selection = context, selection
     return graph
+
+
+def graph_from_parts(parts: dict[str, Any], cls: type[Graph] = Graph) -> Graph:
+    """Return the graph of some arguments of ``Graph``, among which may be ``events``."""
+    if "events" not in parts:
+        return cls(**parts)
+    parts = {"adjacency": None, "layers": None, **parts}
+    return view(build_context(**parts))
 
 
 def context_of(graph: Graph) -> Context:

@@ -62,10 +62,14 @@ def ids_from_text(ids: pd.Index) -> pd.Index:
 
 def spellings(ids: pd.Index) -> pd.Index:
     """Return each id as text, in which 1, 1.0, "1" and "1.0" are alike."""
-    text = ids if ids.inferred_type == "string" else pd.Index(list(map(str, ids)), dtype=str)
+    text = ids if ids.inferred_type == "string" else pd.Index(list(map(_spelling, ids)), dtype=str)
     if not text.str.contains(".0", regex=False).any():
         return text
     return text.str.replace(r"^(-?\d+)\.0+$", r"\1", regex=True)
+
+
+def _spelling(node: Any) -> str:
+    return "\x1f".join(map(str, node)) + "\x1f" if isinstance(node, tuple) else str(node)
 
 
 def join_ids(first: pd.Index, second: pd.Index) -> pd.Index:

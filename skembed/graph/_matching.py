@@ -13,7 +13,14 @@ from skembed.graph._ids import spellings
 from skembed.graph._numbers import parse_numbers
 from skembed.graph._validation import as_csr
 
-_HOLDS = {"category": "text", "date": "dates", "flag": "flags", "mark": "flags"}
+_HOLDS = {
+    "category": "text",
+    "tag": "lists",
+    "word": "free text",
+    "date": "dates",
+    "flag": "flags",
+    "mark": "flags",
+}
 _EXACT_INTEGERS = 2**24
 # So many new nodes without one known category are a changed column, not a new category.
 _MANY_NODES = 20
@@ -36,7 +43,10 @@ def align_columns(
         if name not in given:
             raise ValueError(f"The attribute column {name!r} is missing.")
         have, want = [columns[i] for i in given[name]], [wanted[i] for i in targets]
-        convert = _to_categories if want[0].kind == "category" else _to_values
+        kinds = {have[0].kind, want[0].kind} - {""}
+        if len(kinds) > 1 and kinds & {"tag", "word"}:
+            raise _changed_kind(have[0], want[0], "Build both graphs in the same way.")
+        convert = _to_values if want[0].category is None else _to_categories
         blocks.append(convert(by_column[:, given[name]], have, want))
         positions += targets
     return as_csr(sp.hstack(blocks, "csc")[:, np.argsort(positions)], "attributes")
@@ -47,7 +57,7 @@ def with_new_categories(old: Columns, new: Columns, attributes: sp.csr_array) ->
     given, added = _by_name(new), []
     for name, positions in _by_name(old).items():
         have, want = [new[i] for i in given.get(name, ())], [old[i] for i in positions]
-        if have and have[0].kind == want[0].kind == "category":
+        if have and have[0].kind == want[0].kind and want[0].category is not None:
             is_unseen = _match_categories(have, want) < 0
             if is_unseen.all() and attributes[:, given[name]].nnz >= _MANY_NODES:
                 raise _nothing_matches(have[0].category, have[0], want)
@@ -63,7 +73,7 @@ def _by_name(columns: Columns) -> dict[str, list[int]]:
 
 
 def _to_categories(block: sp.csc_array, have: list[Column], want: list[Column]) -> sp.csc_array:
-    if have[0].kind == "category":
+    if have[0].category is not None:
         codes = _match_categories(have, want)
         if (codes < 0).all():
             raise _nothing_matches(have[0].category, have[0], want)
@@ -86,7 +96,7 @@ def _to_values(block: sp.csc_array, have: list[Column], want: list[Column]) -> s
     given, (fitted,) = have[0], want
     if given == fitted:
         return block
-    if given.kind == "category":
+    if given.category is not None:
         meanings = _parse_categories(have, fitted.kind)
         if np.isnan(meanings).any():
             odd = have[np.isnan(meanings).argmax()].category

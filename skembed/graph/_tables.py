@@ -1,17 +1,23 @@
 """Read edge and node tables into the arguments of ``Graph``."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from skembed.graph._columns import as_frame
+from skembed._parameters import NONE, TEXT, one_of
+from skembed.graph._columns import Columns, as_frame, encode_attributes, is_table
 from skembed.graph._edges import edge_matrix
-from skembed.graph._ids import as_index, as_node_ids, find_ids, join_ids
+from skembed.graph._events import Events, as_times
+from skembed.graph._ids import as_index, as_node_ids
 from skembed.graph._joining import is_unnamed_integers
+from skembed.graph._lists import as_words
+from skembed.graph._numbering import encode, number_by_appearance, number_in_table, typed_ids
 from skembed.graph._validation import check_weights, plain
+
+Names = Sequence[Hashable] | None
 
 
 def parts_from_tables(
@@ -22,25 +28,59 @@ def parts_from_tables(
     target: Hashable,
     weight: Hashable | None,
     layer: Hashable | None,
+    time: Hashable | None,
+    edge_attributes: Names,
+    source_type: str | None,
+    target_type: str | None,
     node_id: Hashable | None,
-    attributes: Sequence[Hashable] | None,
+    attributes: Names,
+    text: Names,
     node_type: Hashable | None,
+    unknown_nodes: str,
 ) -> dict[str, Any]:
-    """Join the tables by id; see ``Graph.from_edges``."""
-    edges = as_frame(edges)
-    ends = [_filled_column(edges, name, "edge") for name in (source, target)]
+    """Join the tables by id; see ``Graph.from_edges``. Times and edge attributes are ``events``."""
+    one_of("error", "add", "drop").check("unknown_nodes", unknown_nodes)
+    (NONE | TEXT).check("source_type", source_type)
+    (NONE if source_type is None else TEXT).check("target_type, like source_type,", target_type)
+    text, edge_names = _names(text, "text"), _names(edge_attributes, "edge_attributes")
+    names = _names(attributes, "attributes")
+    names += [name for name in text if name not in names + edge_names]
+
+    edges, is_typed = as_frame(edges), source_type is not None
+    sources = encode(_filled_column(edges, source, "edge"), source_type)
+    targets = encode(_filled_column(edges, target, "edge"), target_type)
+    table = types = None
     if nodes is None:
-        if attributes is not None or node_type is not None:
+        if names or node_type is not None:
             raise ValueError("attributes and node_type name columns of nodes, which is not given.")
-        ids, sources, targets = _number_by_appearance(*ends)
-        parts: dict[str, Any] = {"node_ids": ids}
+        ids, *ends = number_by_appearance(sources, targets)
     else:
-        parts = _node_parts(as_frame(nodes), node_id, attributes, node_type)
-        ids = parts["node_ids"]
-        sources, targets = (_find_all(ids, end) for end in ends)
-    weights = None if weight is None else column(edges, weight, "edge")
+        listed, table, types = _read_nodes(nodes, node_id, names, node_type, is_typed)
+        ids, *ends = number_in_table(listed, sources, targets, unknown_nodes)
+        table = _declared(table, text).reindex(range(len(ids))) if names else None
+        types = None if types is None else [*types, *["unknown"] * (len(ids) - len(listed))]
+    parts = {
+        "node_ids": ids,
+        "attributes": table,
+        "node_types": [kind for kind, _ in ids] if is_typed else types,
+    }
+
+    weights = None if weight is None else _as_weights(column(edges, weight, "edge"), len(edges))
     layers = None if layer is None else _filled_column(edges, layer, "edge")
-    return parts | edge_parts(ids, sources, targets, weights, layers)
+    if unknown_nodes == "drop":
+        rows = np.flatnonzero(np.minimum(*ends) >= 0)
+        edges, ends = edges.iloc[rows], [end[rows] for end in ends]
+        weights, layers = (None if part is None else part.take(rows) for part in (weights, layers))
+    parts |= edge_parts(ids, ends[0], ends[1], weights, layers)
+    if time is not None or edge_names:
+        parts["events"] = read_events(
+            np.column_stack(ends),
+            weights,
+            layers,
+            None if time is None else column(edges, time, "edge"),
+            _declared(_columns(edges, edge_names, "edge"), text),
+        )
+    return parts
 
 
 def edge_parts(
@@ -63,6 +103,26 @@ def edge_parts(
     return {"layers": matrices}
 
 
+def read_events(
+    ends: np.ndarray, weights: Any, layers: Any, times: pd.Series | None, table: pd.DataFrame
+) -> tuple[Events, Columns]:
+    """Return the rows of edges, and the meanings of their attribute columns."""
+    codes, names = (np.zeros(len(ends)), ()) if layers is None else pd.factorize(np.asarray(layers))
+    attributes, columns = encode_attributes(table.rename(columns=str))
+    if np.isinf(attributes.data).any():
+        name = (columns or ())[attributes.indices[np.isinf(attributes.data).argmax()]].name
+        raise ValueError(f"The edge column {name!r} holds a value that is infinite in float32.")
+    events = Events(
+        ends.astype(np.int32),
+        np.ones(len(ends), np.float32) if weights is None else _as_weights(weights, len(ends)),
+        codes.astype(np.int32),
+        tuple(map(plain, names)),
+        attributes,
+        *((None, None) if times is None else as_times(times)),
+    )
+    return events, columns or ()
+
+
 def column(table: pd.DataFrame, name: Any, kind: str) -> pd.Series:
     """Return the named column of an edge or node table, or say which columns there are."""
     count = list(table.columns).count(name)
@@ -72,6 +132,25 @@ def column(table: pd.DataFrame, name: Any, kind: str) -> pd.Series:
             f"Its columns are {list(table.columns[:20])}."
         )
     return table[name]
+
+
+def _names(names: Names, option: str) -> list[Hashable]:
+    if isinstance(names, str):
+        raise TypeError(f"{option} must be a list of column names, such as [{names!r}].")
+    return [] if names is None else list(names)
+
+
+def _columns(table: pd.DataFrame, names: list[Hashable], kind: str) -> pd.DataFrame:
+    for name in set(names) - set(table.columns):
+        column(table, name, kind)
+    return table[names].reset_index(drop=True)
+
+
+def _declared(table: pd.DataFrame, text: list[Hashable]) -> pd.DataFrame:
+    table = table.copy(deep=False)
+    for name in set(text) & set(table.columns):
+        table[name] = as_words(table[name])
+    return table
 
 
 def _filled_column(table: pd.DataFrame, name: Hashable, kind: str) -> pd.Series:
@@ -95,17 +174,36 @@ def _as_weights(weights: Any, n_edges: int) -> np.ndarray:
         row = unreadable.argmax()
         raise ValueError(f"The weight {given.iloc[row]!r} of edge row {row} is not a number.")
     with np.errstate(over="ignore"):
-        return numbers.to_numpy(np.float32, na_value=np.nan)
+        return numbers.to_numpy(np.float32, na_value=np.nan, copy=True)
 
 
-def _node_parts(
-    nodes: pd.DataFrame,
-    node_id: Hashable | None,
-    attributes: Sequence[Hashable] | None,
-    node_type: Hashable | None,
-) -> dict[str, Any]:
-    if isinstance(attributes, str):
-        raise TypeError(f"attributes must be a list of column names, such as [{attributes!r}].")
+def _read_nodes(
+    nodes: Any, node_id: Hashable | None, names: list[Hashable], node_type: Any, is_typed: bool
+) -> tuple[pd.Index, pd.DataFrame, list[Any] | None]:
+    """Return the ids, attributes and types from one table, or from one for each type."""
+    types: list[Any] | None
+    if isinstance(nodes, Mapping) and nodes and all(map(is_table, nodes.values())):
+        if not is_typed:
+            raise ValueError("A node table for each type needs source_type and target_type.")
+        tables = {kind: as_frame(table) for kind, table in nodes.items()}
+        types = [kind for kind, table in tables.items() for _ in range(len(table))]
+        cells = [node for table in tables.values() for node in _listed_ids(table, node_id).tolist()]
+        listed = pd.Index(cells, dtype=object, tupleize_cols=False)
+        table = pd.concat(t[t.columns.intersection(names)] for t in tables.values())
+    else:
+        table = as_frame(nodes)
+        types = None if node_type is None else _filled_column(table, node_type, "node").tolist()
+        listed = _listed_ids(table, node_id)
+    if is_typed and types is None:
+        raise ValueError(
+            "With source_type and target_type, name the node table's node_type column, or pass "
+            "a table for each type, as in nodes={'user': users, 'item': items}."
+        )
+    ids = typed_ids(list(map(str, types or ())), listed) if is_typed else listed
+    return as_node_ids(ids), _columns(table, names, "node"), types
+
+
+def _listed_ids(nodes: pd.DataFrame, node_id: Hashable | None) -> pd.Index:
     if node_id is None and "id" in nodes.columns:
         node_id = "id"
     if node_id is None and is_unnamed_integers(nodes.index):
@@ -115,48 +213,5 @@ def _node_parts(
             f"{list(nodes.columns[:20])}. If its index holds the ids, give the index a name."
         )
     is_index = node_id is None or (node_id == nodes.index.name and node_id not in nodes.columns)
-    names = [] if attributes is None else list(attributes)
-    for name in set(names) - set(nodes.columns):
-        column(nodes, name, "node")
-    types = None if node_type is None else _filled_column(nodes, node_type, "node")
-    return {
-        "node_ids": as_node_ids(nodes.index if is_index else column(nodes, node_id, "node")),
-        "attributes": nodes[names].reset_index(drop=True) if names else None,
-        "node_types": None if types is None else types.to_numpy(),
-    }
-
-
-def _factorize(ends: pd.Series) -> tuple[np.ndarray, pd.Index]:
-    """Return a code for each cell, and the id of each code. Some ids may not occur."""
-    if ends.dtype == "category":
-        return ends.cat.codes.to_numpy(), ends.cat.categories
-    return pd.factorize(ends)
-
-
-def _find_all(ids: pd.Index, ends: pd.Series) -> np.ndarray:
-    codes, distinct = _factorize(ends)
-    occurs, positions = np.zeros(len(distinct), bool), np.zeros(len(distinct), np.int32)
-    occurs[codes] = True
-    positions[occurs] = find_ids(ids, distinct[occurs], "the node table")
-    return positions[codes]
-
-
-def _number_by_appearance(
-    sources: pd.Series, targets: pd.Series
-) -> tuple[pd.Index, np.ndarray, np.ndarray]:
-    """Number the nodes as they first appear, reading row by row."""
-    (source_codes, ids), (target_codes, target_ids) = _factorize(sources), _factorize(targets)
-    if ids is not target_ids:
-        codes, joined = pd.factorize(join_ids(as_index(ids), as_index(target_ids)))
-        source_codes, target_codes = codes[source_codes], codes[len(ids) :][target_codes]
-        ids = joined
-    never = 2 * len(sources)
-    first_seen = np.full(len(ids), never, np.min_scalar_type(never))
-    for end, codes in enumerate((source_codes, target_codes)):
-        np.minimum.at(first_seen, codes, np.arange(end, never, 2, dtype=first_seen.dtype))
-    if (first_seen < np.append(first_seen[1:], never)).all():
-        return ids, source_codes, target_codes
-    order = np.argsort(first_seen)[: np.count_nonzero(first_seen < never)]
-    numbers = np.zeros(len(ids), np.int32)
-    numbers[order] = np.arange(len(order))
-    return ids[order], numbers[source_codes], numbers[target_codes]
+    ids = as_index(nodes.index if is_index else column(nodes, node_id, "node"))
+    return as_node_ids(ids) if ids.hasnans else ids  # which names the row

@@ -70,7 +70,7 @@ def check_weights(weights: np.ndarray, ends: Callable[[int], Iterable[Any]], wha
         source, target = ends(entry)
         raise ValueError(
             f"The edge ({source!r}, {target!r}) in {what} has weight {weights[entry]}. "
-            "Weights must be finite and not negative."
+            "Weights must be finite and not negative. Signed values can be edge_attributes."
         )
 
 

@@ -13,12 +13,15 @@ import scipy.sparse as sp
 
 import skembed
 from skembed.formats import FORMAT_KEY
-from skembed.graph import Context, Graph, Schema, as_index, context_of, plain, view
+from skembed.graph import Context, Events, Graph, Schema, as_index, context_of, plain, view
 
 # The only classes that a file can name, with the module that exports each.
 _ESTIMATORS = {name: "skembed" for name in skembed.__all__ if name[0].isupper()} | {
     "EdgeEmbedder": "skembed.link_prediction",
+    "NeighborFeatures": "skembed.preprocessing",
+    "NeighborTargetEncoder": "skembed.preprocessing",
     "NodeAttributes": "skembed.preprocessing",
+    "NodeEncoder": "skembed.preprocessing",
 }
 del _ESTIMATORS["Graph"]
 _OUTPUT_SETTING = "_sklearn_output_config"
@@ -61,8 +64,11 @@ class Encoder:
             return "csr", self([value.data, value.indices, value.indptr, *value.shape], name)
         if isinstance(value, pd.Index):
             return "ids", self._ids(value)
-        if isinstance(value, Schema):
-            return "schema", self._by_name({f.name: getattr(value, f.name) for f in fields(value)})
+        if isinstance(value, np.ndarray) and all(isinstance(item, str) for item in value):
+            return "names", value.tolist()
+        if isinstance(value, Schema | Events):
+            parts = {f.name: getattr(value, f.name) for f in fields(value)}
+            return type(value).__name__.lower(), self._by_name(parts)
         if isinstance(value, Graph):
             context = context_of(value)
             is_whole = np.array_equal(value.indices, np.arange(context.n_nodes))
@@ -113,6 +119,8 @@ class Decoder:
             "uuid": uuid.UUID,
             "bytes": bytes.fromhex,
             "schema": lambda parts: Schema(**self._by_name(parts)),
+            "events": lambda parts: Events(**self._by_name(parts)),
+            "names": lambda names: np.array(names, object),
             "csr": self._matrix,
             "graph": self._graph,
             "estimator": self._estimator,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from skembed.graph import MISSING_WORDS, ids_from_text
+from skembed.graph import MISSING_WORDS, ids_from_text, typed_ids
 from skembed.io._numbering import as_text
 
 _DATABASE_NULLS = ["NULL", "\\N", "#N/A"]
@@ -35,6 +35,14 @@ def identify(
     dtype = pd.CategoricalDtype(categories)
     columns = [pd.Categorical.from_codes(codes, dtype=dtype, validate=False) for codes in ends]
     return columns, None if listed is None else ids[n_in_edges:]
+
+
+def with_own_types(ids: pd.Index) -> pd.Index:
+    """Return pairs of a type and an id, with integers for each type whose ids all are."""
+    table = pd.DataFrame(ids.tolist(), columns=["type", "id"], dtype=object)
+    for rows in table.groupby("type").indices.values():
+        table.iloc[rows, 1] = ids_from_text(pd.Index(table["id"].iloc[rows].tolist())).tolist()
+    return typed_ids(table["type"].tolist(), pd.Index(table["id"]))
 
 
 def _recode(ends: list[np.ndarray], new_codes: np.ndarray) -> list[np.ndarray]:

@@ -1,9 +1,9 @@
 """Read a graph from an edge file and a node file."""
 
 import csv
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from skembed.graph import (
     Graph,
     column,
     decimal_mark,
+    graph_from_parts,
     ids_from_text,
     parts_from_tables,
     read_columns,
@@ -25,7 +26,7 @@ from skembed.io._compression import DAMAGED, format_suffix, read_bytes
 from skembed.io._delimited import decode, read_delimited
 from skembed.io._formats import read_excel, read_markup, read_matrix_market, read_parquet
 from skembed.io._headers import Layout, Name, resolve
-from skembed.io._identifying import identify
+from skembed.io._identifying import identify, with_own_types
 from skembed.io._numbering import number_ends
 from skembed.io._roles import check_id_spaces, check_last_row, find_ends, find_node_id
 
@@ -36,9 +37,28 @@ _FORMATS = {
     ".graphml": "GraphML",
     ".gml": "GML",
 }
+_ID, _TYPE = "\0id", "\0type"  # names that no file has
 _READ_AS_TEXT = ("text", "Excel")
-_FIELD_OPTIONS = {"weight", "layer", "node_id", "attributes", "categorical", "node_type"}
-_TABLE_OPTIONS = _FIELD_OPTIONS | {"nodes", "source", "target", "missing"}
+_FIELD_OPTIONS = {
+    "weight",
+    "layer",
+    "node_id",
+    "attributes",
+    "categorical",
+    "node_type",
+    "time",
+    "edge_attributes",
+    "text",
+}
+_TABLE_OPTIONS = _FIELD_OPTIONS | {
+    "nodes",
+    "source",
+    "target",
+    "missing",
+    "source_type",
+    "target_type",
+    "unknown_nodes",
+}
 _OPTIONS = {
     "text": _TABLE_OPTIONS | {"header", "decimal", "sep", "comment", "encoding"},
     "Parquet": _TABLE_OPTIONS,
@@ -51,16 +71,22 @@ _OPTIONS = {
 
 def read_graph(
     edges: FilePath,
-    nodes: FilePath | None = None,
+    nodes: FilePath | Mapping[str, FilePath] | None = None,
     *,
     source: Name | None = None,
     target: Name | None = None,
     weight: Name | None = None,
     layer: Name | None = None,
+    time: Name | None = None,
+    edge_attributes: Sequence[Name] | None = None,
+    source_type: str | None = None,
+    target_type: str | None = None,
     node_id: Name | None = None,
     attributes: Sequence[Name] | None = None,
+    text: Sequence[Name] | None = None,
     categorical: Sequence[Name] = (),
     node_type: Name | None = None,
+    unknown_nodes: str = "error",
     missing: Sequence[str] | None = None,
     header: bool | None = None,
     decimal: str | None = None,
@@ -79,8 +105,11 @@ def read_graph(
     edges, nodes : path-like
         The suffix gives the format, and any other is read as delimited text. All but
         Parquet may also end in ``.gz``, ``.bz2``, ``.xz`` or ``.zip``. An option that
-        cannot apply to the format is an error.
-    source, target, weight, layer : str or int, default=None
+        cannot apply to the format is an error. With ``source_type``, ``nodes`` can be a
+        dict with a file for each type.
+    edge_attributes, source_type, target_type, text, unknown_nodes
+        As in ``Graph.from_edges``.
+    source, target, weight, layer, time : str or int, default=None
         Edge columns, by name or by position from 0. The ends default to columns with
         usual names, such as ``source`` and ``target``, or to the only two there are.
     node_id, node_type : str or int, default=None
@@ -105,8 +134,17 @@ def read_graph(
     """
     _check_options(locals())
     path, text_options = Path(edges).expanduser(), (sep, comment, encoding)
-    wanted = [] if attributes is None else list(attributes)
-    edge_columns = {"source": source, "target": target, "weight": weight, "layer": layer}
+    wanted, of_edges, text = (
+        [] if n is None else list(n) for n in (attributes, edge_attributes, text)
+    )
+    wanted += [name for name in text if name not in wanted + of_edges]
+    edge_columns = {
+        "source": source,
+        "target": target,
+        "weight": weight,
+        "layer": layer,
+        "time": time,
+    }
     node_columns = {"node_id": node_id, "node_type": node_type}
 
     if _format(path) == "Matrix Market":
@@ -118,26 +156,41 @@ def read_graph(
             edge_file, node_file = (_File(path, t) for t in read_markup(path, node_id, weight))
         edge_columns, node_columns["node_id"] = edge_columns | {"source": 0, "target": 1}, 0
     else:
-        edge_file = _read_table(path, Layout(edge_columns, header), *text_options)
+        edge_file = _read_table(path, Layout(edge_columns, header, of_edges), *text_options)
 
     edge_table = edge_file.table
     roles = {key: resolve(edge_table, name) for key, name in edge_columns.items()}
-    end_names = roles["source"], roles["target"] = find_ends(edge_table, roles, path)
+    edge_names = [resolve(edge_table, name) for name in of_edges]
+    end_names = roles["source"], roles["target"] = find_ends(
+        edge_table, roles | dict(enumerate(edge_names)), path
+    )
     # Parquet has types of its own. Beside a file that has none, its ids are compared as text.
-    ids_are_text = any(_format(file) != "Parquet" for file in (edges, nodes or edges))
+    ids_are_text = any(_format(file) != "Parquet" for file in (edges, *_paths(nodes)))
     edge_ids = pd.Index([])
     if ids_are_text:
         ends, edge_ids = number_ends(*(column(edge_table, name, "edge") for name in end_names))
-        check_id_spaces(end_names, ends, path)
+        if source_type is None:
+            check_id_spaces(end_names, ends, path)
     if weight is not None and _format(path) in _READ_AS_TEXT:
         weights = column(edge_table, roles["weight"], "edge")
         mark = decimal or edge_file.decimal_mark(end_names)
         edge_table[roles["weight"]] = read_numbers(weights, mark)
 
-    if nodes is not None:
+    free_text = [resolve(edge_table, name) for name in text if name in of_edges]
+    _read_attributes(edge_file, list(end_names), edge_names, categorical, free_text, decimal)
+
+    if isinstance(nodes, Mapping):
+        layout = Layout(node_columns, header, (), edge_ids)
+        files = {
+            k: _read_table(Path(f).expanduser(), layout, *text_options) for k, f in nodes.items()
+        }
+        node_file = _stack_types(files, node_id, edge_ids)
+        node_columns = {"node_id": _ID, "node_type": _TYPE}
+    elif nodes is not None:
         layout = Layout(node_columns, header, wanted, edge_ids)
         node_file = _read_table(Path(nodes).expanduser(), layout, *text_options)
     node_table = listed = None
+    attributes = wanted
     if node_file is not None:
         node_table = node_file.table
         node_columns = {key: resolve(node_table, name) for key, name in node_columns.items()}
@@ -147,7 +200,9 @@ def read_graph(
         if _format(node_file.path) in _READ_AS_TEXT:
             check_last_row(node_table, edge_ids, node_file.path)
         attributes = [resolve(node_table, name) for name in wanted]
-        _read_attributes(node_file, node_columns["node_id"], attributes, categorical, decimal)
+        free_text += [resolve(node_table, name) for name in text if name in wanted]
+        ids = [node_columns["node_id"]]
+        _read_attributes(node_file, ids, attributes, categorical, free_text, decimal)
 
     if ids_are_text:
         end_columns, node_ids = identify(ends, edge_ids, listed, missing)
@@ -157,16 +212,31 @@ def read_graph(
             node_table[node_columns["node_id"]] = node_ids
     if missing:
         edge_table, seen = _without_missing_ends(edge_table, list(end_names), missing)
-        node_table = pd.DataFrame({"id": seen.tolist()}) if node_table is None else node_table
+        if node_table is None and source_type is None:
+            node_table = pd.DataFrame({"id": seen.tolist()})
 
     parts = parts_from_tables(
-        edge_table, node_table, attributes=attributes, **roles, **node_columns
+        edge_table,
+        node_table,
+        edge_attributes=edge_names,
+        source_type=source_type,
+        target_type=target_type,
+        attributes=attributes,
+        text=free_text,
+        unknown_nodes=unknown_nodes,
+        **roles,
+        **node_columns,
     )
+    if source_type is not None and ids_are_text:
+        parts["node_ids"] = with_own_types(parts["node_ids"])
     if "layers" in parts and _format(path) != "Parquet":
         names = ids_from_text(pd.Index(list(parts["layers"])))
         if names.is_unique:
             parts["layers"] = dict(zip(names, parts["layers"].values(), strict=True))
-    return Graph(**parts)
+            if "events" in parts:
+                events, columns = parts["events"]
+                parts["events"] = replace(events, layer_names=tuple(names.tolist())), columns
+    return graph_from_parts(parts)
 
 
 @dataclass
@@ -184,6 +254,21 @@ class _File:
         return decimal_mark(self.table.drop(columns=list(id_columns))) or unproven
 
 
+def _paths(nodes: Any) -> list[FilePath]:
+    return list(nodes.values()) if isinstance(nodes, Mapping) else [nodes] * (nodes is not None)
+
+
+def _stack_types(files: dict[str, _File], node_id: Name | None, edge_ids: pd.Index) -> _File:
+    """Return the node files of several types as one, with a column for the id and the type."""
+    tables = []
+    for kind, file in files.items():
+        name = resolve(file.table, node_id)
+        name = find_node_id(file.table, edge_ids, file.path) if name is None else name
+        ids = column(file.table, name, "node").astype(object)
+        tables.append(file.table.assign(**{_ID: ids, _TYPE: kind}))
+    return _File(file.path, pd.concat(tables, ignore_index=True), file.sep)
+
+
 def _format(path: FilePath) -> str:
     return _FORMATS.get(format_suffix(Path(path)), "text")
 
@@ -191,7 +276,7 @@ def _format(path: FilePath) -> str:
 def _check_options(given: dict[str, Any]) -> None:
     (NONE | BOOLEAN).check("header", given["header"])
     (NONE | list_of(TEXT)).check("missing", given["missing"])
-    for name in ("attributes", "categorical"):
+    for name in ("attributes", "categorical", "edge_attributes", "text"):
         names = list(given[name]) if isinstance(given[name], pd.Index | range) else given[name]
         (NONE | list_of(TEXT | integer(0))).check(name, names)
     if given["decimal"] not in (None, ".", ","):
@@ -199,10 +284,10 @@ def _check_options(given: dict[str, Any]) -> None:
 
     edges, nodes = given["edges"], given["nodes"]
     usable = _OPTIONS[_format(edges)]
-    if nodes is not None and "nodes" in usable:
-        if "nodes" not in _OPTIONS[_format(nodes)]:
-            raise ValueError(f"{nodes} holds a whole graph, not a table of nodes. Pass it alone.")
-        usable = usable | _OPTIONS[_format(nodes)]
+    for path in _paths(nodes) if "nodes" in usable else ():
+        if "nodes" not in _OPTIONS[_format(path)]:
+            raise ValueError(f"{path} holds a whole graph, not a table of nodes. Pass it alone.")
+        usable = usable | _OPTIONS[_format(path)]
     defaults = {"nodes": None, **(read_graph.__kwdefaults__ or {})}
     for name, default in defaults.items():
         value = given[name]
@@ -236,18 +321,24 @@ def _read_table(
 
 
 def _read_attributes(
-    file: _File, node_id: Any, names: list[Any], categorical: Sequence[Name], decimal: str | None
+    file: _File,
+    id_columns: list[Any],
+    names: list[Any],
+    categorical: Sequence[Name],
+    free_text: list[Any],
+    decimal: str | None,
 ) -> None:
     """Replace the named columns by the values that they stand for."""
     table = file.table
-    as_written = [resolve(table, name) for name in ([] if categorical is None else categorical)]
     for name in names:
-        cells = column(table, name, "node")
-        if name in as_written:
-            table[name] = cells.astype("category")
-    names = [name for name in dict.fromkeys(names) if name != node_id]
+        cells = column(table, name, "edge or node")
+        for declared in () if categorical is None else categorical:
+            is_here = isinstance(declared, str) or declared < table.shape[1]
+            if is_here and resolve(table, declared) == name:
+                table[name] = cells.astype("category")
+    names = [name for name in dict.fromkeys(names) if name not in id_columns + free_text]
     if names:
-        table[names] = read_columns(table[names], decimal or file.decimal_mark([node_id]))
+        table[names] = read_columns(table[names], decimal or file.decimal_mark(id_columns))
 
 
 def _without_missing_ends(

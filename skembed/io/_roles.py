@@ -10,7 +10,7 @@ import pandas as pd
 from skembed.io._headers import END_NAMES, ID_NAMES, filled_columns, spelled
 
 
-def find_ends(table: pd.DataFrame, roles: dict[str, Any], path: Path) -> tuple[Any, Any]:
+def find_ends(table: pd.DataFrame, roles: dict[Any, Any], path: Path) -> tuple[Any, Any]:
     """Return the one pair of columns with usual names, or else the only columns left."""
     source, target = roles["source"], roles["target"]
     if source is not None and target is not None:
@@ -69,5 +69,5 @@ def check_id_spaces(names: tuple[Any, Any], ends: list[np.ndarray], path: Path) 
     if len(spaces) > 1 and np.isin(ends[0], ends[1]).any():
         raise ValueError(
             f"The columns {list(names)} of {path} share ids that stand for different nodes. "
-            "Give each kind of node its own prefix."
+            "Name the two kinds with source_type= and target_type=."
         )

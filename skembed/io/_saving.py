@@ -21,7 +21,7 @@ def save(obj: Any, path: FilePath) -> None:
 
     Parameters
     ----------
-    obj : Graph, embedding estimator, ``EdgeEmbedder`` or ``NodeAttributes``
+    obj : Graph, or any of our estimators except ``KNeighborsGraph``
         Node ids must be text, numbers, dates, bytes, UUIDs or tuples of those, and
         ``callbacks`` must be None.
     path : path-like

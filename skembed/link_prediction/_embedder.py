@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from skembed._parameters import Rule, check_parameters, one_of
 from skembed.graph import context_of
 from skembed.link_prediction._pairs import NodePairs, all_edges, are_linked, as_pairs
-from skembed.results import indexed_by
+from skembed.results import dense, indexed_by
 
 _OPERATORS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
     "hadamard": np.multiply,
@@ -69,7 +69,7 @@ class EdgeEmbedder(TransformerMixin, BaseEstimator):
         edges = all_edges(context)
         _refuse_leaks(X, are_linked(edges, X.indices) & _is_positive(y, len(X)))
         estimator = clone(self.estimator).fit(X.graph)
-        vector = _dense(estimator.transform(X.graph[:1]))
+        vector = dense(estimator.transform(X.graph[:1]))
         self.n_features_out_ = _OPERATORS[self.operator](vector, vector).shape[1]
         self.estimator_, self.schema_, self.edges_ = estimator, context.schema, edges > 0
         return self
@@ -84,7 +84,7 @@ class EdgeEmbedder(TransformerMixin, BaseEstimator):
             was_seen = (known >= 0).all(axis=1) & are_linked(self.edges_, known)
             _refuse_leaks(X, was_seen & ~are_linked(all_edges(context), X.indices))
         nodes, rows = np.unique(X.indices.ravel(), return_inverse=True)
-        vectors = _dense(self.estimator_.transform(X.graph[nodes]))
+        vectors = dense(self.estimator_.transform(X.graph[nodes]))
         return _OPERATORS[self.operator](vectors[rows[0::2]], vectors[rows[1::2]])
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
@@ -101,10 +101,6 @@ class EdgeEmbedder(TransformerMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.two_d_array = False
         return tags
-
-
-def _dense(rows: Any) -> np.ndarray:
-    return rows.toarray() if hasattr(rows, "toarray") else np.asarray(rows)
 
 
 def _is_positive(y: Any, n_pairs: int) -> np.ndarray:

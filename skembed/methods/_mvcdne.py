@@ -210,7 +210,7 @@ class MVCDNE(BaseEmbedding):
         Damp directions whose variance is below this multiple of the mean. 0 is off.
     denoising : float, default=0.4
         How strongly to pull each vector toward groups of similar ones. 0 is off.
-    max_epochs : int, default=6
+    max_epochs : int, default=4
         An epoch is 10 random batches, whatever the size of the graph. 0 skips training.
     batch_size : int, default=256
         Nodes in a batch.
@@ -288,7 +288,7 @@ class MVCDNE(BaseEmbedding):
         smoothing: int = 16,
         sharpening: float = 0.0,
         denoising: float = 0.4,
-        max_epochs: int = 6,
+        max_epochs: int = 4,
         batch_size: int = 256,
         learning_rate: float = 0.06,
         tol: float | None = 1e-4,

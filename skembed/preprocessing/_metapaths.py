@@ -81,7 +81,7 @@ def metapath_layers(
 
     layers = {name: layer(name, steps) for name, steps in paths.items()}
     ends = context.cut(members[names.index(end_types.pop())])
-    return view(ends.derive(adjacency=None, layers=layers))
+    return view(ends.derive(adjacency=None, layers=layers, events=None, edge_columns=()))
 
 
 def _by_name(metapaths: Any) -> dict[Hashable, Any]:

@@ -55,6 +55,11 @@ def best_partners(
     )
 
 
+def dense(rows: Any) -> np.ndarray:
+    """Return any transformer's output as an array."""
+    return rows.toarray() if hasattr(rows, "toarray") else np.asarray(rows)
+
+
 def node_vectors(embedding: Any, graph: Graph) -> np.ndarray:
     """Return a row for each selected node, from a fitted estimator or an array of those rows."""
     if hasattr(embedding, "fit"):

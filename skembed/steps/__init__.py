@@ -1,5 +1,6 @@
 """The fitted parts that methods are made of."""
 
+from skembed.steps._align import Align
 from skembed.steps._axes import EdgeFocus, Reduce, Sharpen
 from skembed.steps._channels import BOTH, Channels, WalkMatrices
 from skembed.steps._denoise import Denoise
@@ -28,6 +29,7 @@ from skembed.steps._structure import Directions, HopMean, smooth_directions
 __all__ = [
     "BOTH",
     "OUTPUT_LENGTH",
+    "Align",
     "Bends",
     "Channels",
     "Degrees",

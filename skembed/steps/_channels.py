@@ -27,6 +27,14 @@ class Channels(Step):
     def reads_layers(self) -> bool:
         return bool((self.chosen_[:, 0] != COMBINED).any())
 
+    def names(self, graph: Source) -> tuple[str, ...]:
+        """Return a suffix for each channel, such as "_calls_in". That of all edges is empty."""
+        layers = [f"_{name}" for name in graph.context.layers]
+        return tuple(
+            ("" if number == COMBINED else layers[number]) + ("", "_out", "_in")[way]
+            for number, way in self.chosen_.tolist()
+        )
+
     def fit(self, fitting: Fitting, graph: Source, combined: sp.csr_array) -> None:
         layers = dict(enumerate(graph.context.layers.values()))
         if len(layers) < 2:

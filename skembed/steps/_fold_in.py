@@ -21,12 +21,13 @@ def fold_in(step: Step, known: np.ndarray, links: sp.csr_array) -> Step:
     waiting = np.flatnonzero(~is_placed)
     for table in tables.values():
         table[waiting] = 0
-    while len(waiting):
+    inheriting = [tables[name] for name, is_inherited in step.node_tables().items() if is_inherited]
+    while len(waiting) and inheriting:
         edges = links[waiting]
         edges = keep_entries(edges, is_placed[edges.indices])
         is_reached = np.diff(edges.indptr) > 0
         reached, means = waiting[is_reached], row_normalised(edges[is_reached])
-        for table in tables.values():
+        for table in inheriting:
             flat = table.reshape(len(table), -1)
             flat[reached] = means @ flat
         is_placed[reached] = True

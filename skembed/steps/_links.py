@@ -2,14 +2,17 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
 import torch
 
-from skembed.graph import Context, in_safe_range_, links
+from skembed.graph import Context, as_csr, edge_summaries, in_safe_range_, links
 from skembed.linalg import diffusion_step, empty, row_normalised
 from skembed.steps._step import Fitting, Step, fitted
+
+_EDGE_STATISTICS = {"all": ("mean", "min", "max"), "out": ("mean", "sum"), "in": ("mean", "sum")}
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,14 @@ class Source:
     context: Context
     device: torch.device
     new: np.ndarray | None = None
+
+    @cached_property
+    def attributes(self) -> sp.csr_array:
+        """The nodes' attributes, followed by summaries of their edges' attributes."""
+        if not self.context.schema.edge_columns:
+            return self.context.attributes
+        summaries, _ = edge_summaries(self.context, _EDGE_STATISTICS, self.new)
+        return as_csr(sp.hstack([self.context.attributes, summaries]), "attributes")
 
     def on_device(self, array: np.ndarray) -> torch.Tensor:
         template = torch.zeros(0, dtype=torch.float32, device=self.device)

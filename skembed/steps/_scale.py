@@ -44,13 +44,15 @@ class Scale(Step):
     #: A row of centres and a row of spreads.
     measurement_scales_: np.ndarray = fitted()
 
+    reads_attributes = True
+
     @property
     def columns(self) -> np.ndarray:
         """The attribute columns that are kept, in the order of the output."""
         return np.concatenate([self.count_columns_, self.measurement_columns_])
 
     def fit(self, fitting: Fitting, graph: Source, links: sp.csr_array) -> None:
-        sample = sample_rows(graph.context.attributes, fitting)
+        sample = sample_rows(graph.attributes, fitting)
         self.count_columns_, self.measurement_columns_ = _kinds(sample)
         self.measurement_scales_ = _measurement_scales(sample[:, self.measurement_columns_])
         self._weigh_counts(_count_weights(sample[:, self.count_columns_]), sample)
@@ -59,7 +61,7 @@ class Scale(Step):
             self._weigh_counts(self.count_weights_ * gains**self.focus, sample)
 
     def apply(self, graph: Source) -> "ScaledRows":
-        return ScaledRows(self, graph.context.attributes, graph.device)
+        return ScaledRows(self, graph.attributes, graph.device)
 
     def scale(self, rows: sp.csr_array) -> sp.csr_array:
         """Return some attribute rows scaled, in the order of ``columns``."""

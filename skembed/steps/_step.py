@@ -20,13 +20,17 @@ class Fitting(Sampler):
     """What a step may use in ``fit``, and never in ``apply``."""
 
     schedule: Schedule = field(default_factory=Schedule)
-    #: The nodes whose labels the method asked for, and their class numbers.
-    labelled: tuple[np.ndarray, np.ndarray] | None = None
+    #: The nodes whose labels the method asked for, and those as it reads them.
+    labelled: tuple[np.ndarray, Any] | None = None
 
 
-def fitted(*, by_node: bool = False, init: Literal[False] = False) -> Any:
-    """Declare what ``fit`` learns. Rows ``by_node`` follow their nodes into other graphs."""
-    return field(init=init, metadata={"by_node": by_node})
+def fitted(*, by_node: bool = False, inherited: bool = True, init: Literal[False] = False) -> Any:
+    """Declare what ``fit`` learns.
+
+    Rows ``by_node`` follow their nodes into other graphs. There a new node gets its
+    neighbours' mean if they are ``inherited``, and otherwise zeros.
+    """
+    return field(init=init, metadata={"by_node": by_node, "inherited": inherited})
 
 
 @dataclass_transform(kw_only_default=True, field_specifiers=(field, fitted))
@@ -48,6 +52,8 @@ class Step:
     #: "rows" if each row of the output needs only that row of the inputs. "columns" if each
     #: column needs only that column of the first input, and the edges.
     splits_by: ClassVar[str | None] = None
+    #: Whether a later graph must have the fitted columns.
+    reads_attributes: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
         dataclass(kw_only=True, repr=False, eq=False)(cls)
@@ -89,9 +95,9 @@ class Step:
         return False
 
     @classmethod
-    def node_tables(cls) -> list[str]:
-        """Return the names of the arrays that have a row for each fitted node."""
-        return [f.name for f in fields(cls) if f.metadata.get("by_node")]
+    def node_tables(cls) -> dict[str, bool]:
+        """Return the arrays that have a row for each fitted node, and whether it is inherited."""
+        return {f.name: f.metadata["inherited"] for f in fields(cls) if f.metadata.get("by_node")}
 
     @classmethod
     def _setting_names(cls) -> list[str]:

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
 
-from skembed import DANE, DMGI, SANRL, DiffusionEmbedding, Graph, Node2Vec
+from skembed import DANE, DMGI, SANRL, DiffusionEmbedding, Graph, Node2Vec, load, save
 from skembed.datasets import make_graph
 from tests.helpers import assert_same_state, quick, with_classifier
 
@@ -142,3 +142,25 @@ def test_a_warm_start_refuses_another_shape(planted):
     estimator = DANE(n_components=8, max_epochs=1, warm_start=True).fit(planted[0])
     with pytest.raises(ValueError, match="n_components must stay 8"):
         estimator.set_params(n_components=4).fit(planted[0])
+
+
+def test_after_align_to_an_earlier_classifier_reads_a_new_fit(make, growth, tmp_path):
+    old, grown, y = growth
+    earlier, fresh = make().fit(old), make(random_state=1).fit(grown)
+    before, classifier = fresh.embedding_, LogisticRegression().fit(earlier.embedding_, y[:90])
+    assert fresh.align_to(earlier) is fresh
+    assert classifier.score(fresh.transform(grown), y) > 0.9
+    assert_allclose(fresh.embedding_ @ fresh.embedding_.T, before @ before.T, atol=1e-3)
+    save(fresh, tmp_path / "file")
+    later = load(tmp_path / "file").transform(grown.add_nodes(1).add_edges([(120, 0)]))
+    assert_allclose(later[:120], fresh.embedding_, atol=1e-3)
+    assert classifier.predict(later[120:]) == y[0]
+    assert_array_equal(make(random_state=1).fit_transform(grown), before)  # the cache is untouched
+
+
+def test_align_to_needs_shared_nodes_and_one_width(planted):
+    fitted = quick("DiffusionEmbedding").fit(planted[0])
+    with pytest.raises(ValueError, match="share 0 nodes"):
+        fitted.align_to(quick("DANE").fit(make_graph(50)[0]))
+    with pytest.raises(ValueError, match="n_components"):
+        fitted.align_to(quick("DANE", n_components=8).fit(planted[0]))

@@ -1,0 +1,88 @@
+"""Statistics of the edge attributes around each node."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from skembed.graph._columns import column_names
+from skembed.graph._context import Context
+from skembed.graph._validation import as_csr
+
+_LARGEST = np.finfo(np.float32).max
+
+
+def edge_summaries(
+    context: Context, statistics: Mapping[str, Sequence[str]], is_new: np.ndarray | None = None
+) -> tuple[sp.csr_array, list[str]]:
+    """Return a row for each node, and the columns' names, such as ``amount_in_mean``.
+
+    ``statistics`` lists, for the edges "all", "out" or "in", some of "mean", "std", "min",
+    "max" and "sum". A category gets its mean alone, which is its share. Without a value a
+    statistic is NaN. An old node does not see its edges to nodes that are ``is_new``.
+    """
+    events, columns = context.events, context.schema.edge_columns
+    blocks = [sp.csr_array((context.n_nodes, 0))]
+    names: list[str] = []
+    if events is None or not columns:
+        return blocks[0], names
+    is_number = np.array([column.category is None for column in columns])
+    labels, by_column = np.array(column_names(columns), object), events.attributes.tocsc()
+    for way, wanted in statistics.items():
+        nodes, rows = _ends(events.ends, way, is_new)
+        for position in np.flatnonzero(is_number):
+            values = by_column[:, [position]].toarray()[rows, 0]
+            found = dict(group_statistics(nodes, values, context.n_nodes))
+            blocks.append(sp.csr_array(np.column_stack([found[name] for name in wanted])))
+            names += [f"{labels[position]}_{way}_{name}" for name in wanted]
+        shares = 1 / np.bincount(nodes)[nodes]
+        means = sp.csr_array((shares, (nodes, rows)), (context.n_nodes, len(events.ends)))
+        blocks.append(means @ by_column[:, ~is_number])
+        names += [f"{label}_{way}_mean" for label in labels[~is_number]]
+    return as_csr(sp.hstack(blocks), "edge summaries"), names
+
+
+def edge_ages(context: Context, is_new: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """Return how long before the graph's last edge each node had its first and its last.
+
+    Dates give seconds. Edges of nodes that are ``is_new`` do not move the clock.
+    """
+    events = context.events
+    if events is None or events.times is None:
+        raise ValueError("The fitted graph had times, and this one has none. Build it with time=.")
+    is_old = np.ones(len(events.ends), bool) if is_new is None else ~is_new[events.ends].any(axis=1)
+    clock = events.times[is_old] if is_old.any() else events.times
+    ages: Any = clock.max() - events.times if len(clock) else np.zeros(0)
+    ages = ages / np.timedelta64(1, "s") if ages.dtype.kind == "m" else ages
+    nodes, rows = _ends(events.ends, "all", is_new)
+    found = dict(group_statistics(nodes, ages[rows].clip(0), context.n_nodes))
+    return found["max"], found["min"]
+
+
+def _ends(ends: np.ndarray, way: str, is_new: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    """Return each node once for each of its rows, and those rows."""
+    sides = {"out": [0], "in": [1], "all": [0, 1]}[way]
+    nodes, others = ends.T[sides].ravel(), ends.T[::-1][sides].ravel()
+    rows = np.tile(np.arange(len(ends)), len(sides))
+    is_seen = slice(None) if is_new is None else is_new[nodes] | ~is_new[others]
+    return nodes[is_seen], rows[is_seen]
+
+
+def group_statistics(
+    groups: np.ndarray, values: np.ndarray, n_groups: int
+) -> Iterator[tuple[str, np.ndarray]]:
+    """Yield the sum, mean, spread and extremes of each group's values that are not NaN."""
+    is_known = ~np.isnan(values)
+    groups, values = groups[is_known], values[is_known].astype(float)
+    counts = np.bincount(groups, minlength=n_groups)
+    counts = np.where(counts, counts, np.nan)
+    sums = np.bincount(groups, values, n_groups)
+    means = sums / counts
+    yield "sum", sums.clip(-_LARGEST, _LARGEST)
+    yield "mean", means
+    yield "std", np.sqrt(np.bincount(groups, (values - means[groups]) ** 2, n_groups) / counts)
+    for name, extreme in ("min", np.minimum), ("max", np.maximum):
+        found = means.copy()
+        extreme.at(found, groups, values)
+        yield name, found

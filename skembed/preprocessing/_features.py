@@ -1,0 +1,229 @@
+"""Named statistics of each node's surroundings."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+from torch import Tensor
+
+from skembed import steps
+from skembed._parameters import Rule, integer
+from skembed.base import GRAPH, LINKS, BaseEmbedding, Recipe
+from skembed.graph import (
+    Context,
+    column_names,
+    edge_ages,
+    edge_summaries,
+    entry_rows,
+    group_statistics,
+    links,
+    row_sums,
+)
+from skembed.preprocessing._topology import clustering, core_numbers, pagerank
+from skembed.steps import Fitting, Source, Step, fitted
+
+MOST_CHANNELS = 12
+_STATISTICS = ("mean", "std", "min", "max")
+_EDGE_STATISTICS = dict.fromkeys(("all", "out", "in"), (*_STATISTICS, "sum"))
+
+Named = Iterator[tuple[str, np.ndarray]]
+
+
+class NamedColumns(Step):
+    """Columns from ``columns``. A NaN becomes that column's mean at the fit."""
+
+    names_: list[str] = fitted()
+    means_: np.ndarray = fitted()
+
+    def columns(self, graph: Source, *tables: Any, **_: Any) -> Named:
+        raise NotImplementedError
+
+    def fit(self, fitting: Fitting, graph: Source, *tables: Any) -> Tensor:
+        self.names_, table = self._table(graph, *tables)
+        n_known = np.maximum(np.count_nonzero(~np.isnan(table), axis=0), 1)
+        self.means_ = (np.nansum(table, axis=0, dtype=float) / n_known).astype(np.float32)
+        return graph.on_device(np.where(np.isnan(table), self.means_, table))
+
+    def apply(self, graph: Source, *tables: Any) -> Tensor:
+        table = self._table(graph, *tables)[1]
+        return graph.on_device(np.where(np.isnan(table), self.means_, table))
+
+    def _table(self, graph: Source, *tables: Any) -> tuple[list[str], np.ndarray]:
+        largest = np.finfo(np.float32).max
+        pairs = [
+            (n, c.clip(-largest, largest).astype(np.float32))
+            for n, c in self.columns(graph, *tables)
+        ]
+        table = np.array([column for _, column in pairs], np.float32)
+        return [name for name, _ in pairs], table.reshape(-1, graph.context.n_nodes).T
+
+
+class Topology(NamedColumns):
+    """Degrees in each channel, and the node's standing in the whole graph."""
+
+    channel_names: tuple[str, ...]
+    is_weighted: tuple[bool, ...]
+
+    def columns(self, graph: Source, combined: sp.csr_array, channels: list[sp.csr_array]) -> Named:
+        for name, is_weighted, edges in zip(
+            self.channel_names, self.is_weighted, channels, strict=True
+        ):
+            yield f"degree{name}", np.diff(edges.indptr).astype(float)
+            if is_weighted:
+                yield f"weight{name}", row_sums(edges)
+        is_new = np.zeros(graph.context.n_nodes, bool) if graph.new is None else graph.new
+        arrows = graph.context.combined()
+        ways = (links(m, directed=True, is_new=is_new) for m in (arrows.T.tocsr(), arrows))
+        yield "pagerank", pagerank(next(ways), next(ways), is_new)
+        yield "clustering", clustering(combined, is_new)
+        yield "core_number", core_numbers(combined, is_new).astype(float)
+        degrees = np.diff(combined.indptr).astype(float)
+        yield from _around("neighbor_degree", degrees, combined, _STATISTICS)
+
+
+class AttributesAround(NamedColumns):
+    """Statistics of the ``most`` fullest attribute columns over each node's neighbours."""
+
+    most: int
+    channel_names: tuple[str, ...]
+
+    chosen_: np.ndarray = fitted()
+
+    reads_attributes = True
+
+    def fit(self, fitting: Fitting, graph: Source, *tables: Any) -> Tensor:
+        self.chosen_ = _fullest(graph.context.attributes, self.most)
+        return super().fit(fitting, graph, *tables)
+
+    def columns(self, graph: Source, combined: sp.csr_array, channels: list[sp.csr_array]) -> Named:
+        meanings, by_column = (
+            graph.context.schema.columns,
+            graph.context.attributes[:, self.chosen_].tocsc(),
+        )
+        for position, index in enumerate(self.chosen_):
+            name = f"x{index}" if meanings is None else column_names([meanings[index]])[0]
+            values = by_column[:, [position]].toarray()[:, 0].astype(float)
+            around = dict(_around(name, values, combined, _STATISTICS))
+            yield name, values
+            yield from around.items()
+            yield f"{name}_two_hop_mean", _mean(around[f"{name}_mean"], combined)
+            for channel, edges in zip(self.channel_names, channels, strict=True):
+                if channel:
+                    yield f"{name}{channel}_mean", _mean(values, edges)
+
+
+class EdgesAround(NamedColumns):
+    """Statistics of the attributes and times of each node's edges."""
+
+    most: int
+
+    chosen_: np.ndarray = fitted()
+    has_times_: bool = fitted()
+
+    reads_attributes = True
+
+    def fit(self, fitting: Fitting, graph: Source) -> Tensor:
+        events, summaries = graph.context.events, edge_summaries(graph.context, _EDGE_STATISTICS)[0]
+        self.chosen_ = _fullest(summaries, len(_STATISTICS) * self.most)
+        self.has_times_ = events is not None and events.times is not None
+        return super().fit(fitting, graph)
+
+    def columns(self, graph: Source) -> Named:
+        summaries, names = edge_summaries(graph.context, _EDGE_STATISTICS, graph.new)
+        for index, values in zip(self.chosen_, summaries[:, self.chosen_].toarray().T, strict=True):
+            yield f"edge_{names[index]}", values
+        if self.has_times_:
+            yield from zip(
+                ("first_edge_age", "last_edge_age"),
+                edge_ages(graph.context, graph.new),
+                strict=True,
+            )
+
+
+def _fullest(matrix: sp.csr_array, most: int) -> np.ndarray:
+    filled = np.bincount(matrix.indices[~np.isnan(matrix.data)], minlength=matrix.shape[1])
+    return np.sort(np.argsort(-filled, kind="stable")[:most])
+
+
+def _around(name: str, values: np.ndarray, edges: sp.csr_array, wanted: tuple[str, ...]) -> Named:
+    found = dict(group_statistics(entry_rows(edges), values[edges.indices], len(values)))
+    return ((f"{name}_{statistic}", found[statistic]) for statistic in wanted)
+
+
+def _mean(values: np.ndarray, edges: sp.csr_array) -> np.ndarray:
+    """Return the mean of the neighbours' known values, or NaN."""
+    sums, counts = (edges.sign() @ np.column_stack([np.nan_to_num(values), ~np.isnan(values)])).T
+    return sums / np.where(counts > 0, counts, np.nan)
+
+
+class NeighborFeatures(BaseEmbedding):
+    """Named statistics of each node's surroundings, in their own units, for trees and for people.
+
+    The columns are degrees and total weights by layer and direction; PageRank, clustering
+    and core number; each attribute, with its mean, spread and extremes over the neighbours;
+    the same of the edge attributes; and the ages of a node's first and last edge. Each
+    neighbour counts once. Where there is nothing to measure, a column has its mean.
+
+    Parameters
+    ----------
+    max_columns : int, default=64
+        Of more attribute columns, only those that are most often filled are described.
+    inductive : bool, default=False
+        Learn from the subgraph of the selected nodes alone, not from the whole graph.
+    cache : bool, default=True
+        Reuse an equal earlier fit in this process.
+
+    Attributes
+    ----------
+    embedding_ : ndarray of shape (n_nodes, n_features)
+        A row for each node of the fitted graph, in the order of ``node_ids_``.
+
+    Examples
+    --------
+    >>> from skembed import Graph
+    >>> from skembed.preprocessing import NeighborFeatures
+    >>> features = NeighborFeatures().set_output(transform="pandas")
+    >>> graph = Graph([[0, 1, 1], [1, 0, 0], [1, 0, 0]], [[10], [20], [40]])
+    >>> features.fit_transform(graph).loc[0, ["degree", "x0_mean", "x0_max"]].tolist()
+    [2.0, 30.0, 40.0]
+    """
+
+    _rules: ClassVar[Mapping[str, Rule]] = {"max_columns": integer(0)}
+
+    def __init__(
+        self, *, max_columns: int = 64, inductive: bool = False, cache: bool = True
+    ) -> None:
+        self.max_columns = max_columns
+        self.inductive = inductive
+        self.cache = cache
+
+    def _recipe(self, recipe: Recipe) -> None:
+        channels = recipe.fit("channels", steps.Channels(most=MOST_CHANNELS), GRAPH, LINKS)
+        names, tables = channels.names(recipe.graph), (GRAPH, LINKS, "channels")
+        is_weighted = tuple(bool((m.data != 1).any()) for m in recipe.output("channels"))
+        parts = (
+            recipe.add("topology", Topology(channel_names=names, is_weighted=is_weighted), *tables),
+            recipe.add(
+                "attributes", AttributesAround(most=self.max_columns, channel_names=names), *tables
+            ),
+            recipe.add("edges", EdgesAround(most=self.max_columns), GRAPH),
+        )
+        recipe.add("output", steps.Join(weights=(1,) * len(parts)), *parts)
+
+    def _column_names(self) -> list[str]:
+        names = [
+            n
+            for step in self.steps_.values()
+            if isinstance(step, NamedColumns)
+            for n in step.names_
+        ]
+        repeats = pd.Series(names).groupby(names).cumcount()  # an attribute may be called "degree"
+        return [
+            f"{name}_{count}" if count else name for name, count in zip(names, repeats, strict=True)
+        ]
+
+    def _sizes(self, context: Context) -> dict[str, float]:
+        n_columns = min(self.max_columns, context.schema.n_columns)
+        return {"max_columns": 3.0 * context.n_nodes * (20 + n_columns * (6 + len(context.layers)))}

@@ -1,0 +1,155 @@
+"""The known labels around each node."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+import torch
+from sklearn.utils.validation import column_or_1d
+from torch import Tensor
+
+from skembed import steps
+from skembed._labels import refuse_unknown_marker, task_of
+from skembed._limits import require_memory
+from skembed._parameters import Rule, integer, one_of
+from skembed.base import GRAPH, LINKS, BaseEmbedding, Recipe
+from skembed.graph import Context, as_frame, as_indicators
+from skembed.linalg import SparseOperator
+from skembed.preprocessing._features import MOST_CHANNELS
+from skembed.steps import Fitting, Source, Step, fitted
+
+_HOPS = 2
+
+
+class TargetsAround(Step):
+    """The mean target one and two hops away, and how much of that neighbourhood has one.
+
+    A labelled node sees only the labels of the other folds. Leaving out just its own would
+    not do: around a hub, the mean of all others takes one value for each own label.
+    """
+
+    n_folds: int
+    channel_names: tuple[str, ...]
+
+    names_: list[str] = fitted()
+    targets_: np.ndarray = fitted(by_node=True, inherited=False)
+    #: From 1, and 0 for a node without a label.
+    folds_: np.ndarray = fitted(by_node=True, inherited=False)
+    #: For each fold, the mean of the targets that it sees.
+    priors_: np.ndarray = fitted()
+
+    def fit(self, fitting: Fitting, graph: Source, walks: list[sp.csr_array]) -> None:
+        assert fitting.labelled is not None
+        n_nodes, (nodes, table) = graph.context.n_nodes, fitting.labelled
+        table = table.groupby(nodes).mean()  # a view may repeat a node
+        self.targets_ = np.zeros((n_nodes, table.shape[1]), np.float32)
+        self.targets_[table.index] = table
+        self.folds_ = np.zeros(n_nodes, np.int32)
+        self.folds_[table.index] = 1 + fitting.rng.permutation(len(table)) % self.n_folds
+        seen = (self._sees(fold) for fold in range(self.n_folds + 1))
+        means = [self.targets_[rows].sum(axis=0, dtype=float) / max(rows.sum(), 1) for rows in seen]
+        self.priors_ = np.array(means, np.float32)
+        self.names_ = [
+            f"{name}{channel}_hop{hop + 1}"
+            for channel in self.channel_names
+            for hop in range(_HOPS)
+            for name in (*table.columns, "labelled")
+        ]
+
+    def apply(self, graph: Source, walks: list[sp.csr_array]) -> Tensor:
+        operators = [SparseOperator(walk, graph.device) for walk in walks]
+        out = graph.on_device(np.zeros((len(self.folds_), len(self.names_)), np.float32))
+        for fold in np.unique(self.folds_):
+            sees, rows = self._sees(fold), np.flatnonzero(self.folds_ == fold)
+            known = np.column_stack([np.where(sees[:, None], self.targets_, 0), sees])
+            prior, blocks = graph.on_device(self.priors_[fold]), []
+            # A fold sees fewer labels than a node without one does, which must not show.
+            gain = self.n_folds / (self.n_folds - 1) if fold else 1
+            for walk in operators:
+                spread = graph.on_device(known)
+                for _ in range(_HOPS):
+                    spread = walk @ spread
+                    sums, shares = spread[rows, :-1], spread[rows, -1:]
+                    blocks += [torch.where(shares > 0, sums / shares, prior), gain * shares]
+            out[rows] = torch.hstack(blocks)
+        return out
+
+    def _sees(self, fold: int) -> np.ndarray:
+        return (self.folds_ > 0) & (self.folds_ != fold)
+
+
+class NeighborTargetEncoder(BaseEmbedding):
+    """The known labels one and two hops around each node, by layer and direction.
+
+    ``fit`` takes the labels of the selected nodes. A node's own label never reaches its own
+    row, in ``fit_transform`` or in ``transform``. Where no label is in reach, a column has
+    the mean label.
+
+    Parameters
+    ----------
+    task : {"auto", "classification", "regression", "multilabel"}, default="auto"
+        With "auto", numbers are averaged if they have fractions or very many values.
+    cv : int, default=10
+        The labelled nodes are split into this many folds, each of which sees only the others.
+    random_state : int, RandomState or None, default=0
+        Draws the folds.
+
+    Attributes
+    ----------
+    embedding_ : ndarray of shape (n_nodes, n_features)
+        A row for each node of the fitted graph, in the order of ``node_ids_``.
+
+    Examples
+    --------
+    >>> from skembed.datasets import make_graph
+    >>> from skembed.preprocessing import NeighborTargetEncoder
+    >>> graph, y = make_graph(100, n_classes=2)
+    >>> NeighborTargetEncoder().fit(graph[:50], y[:50]).get_feature_names_out().tolist()
+    ['y=1_hop1', 'labelled_hop1', 'y=1_hop2', 'labelled_hop2']
+    """
+
+    _rules: ClassVar[Mapping[str, Rule]] = {
+        "task": one_of("auto", "classification", "regression", "multilabel"),
+        "cv": integer(2, 100),
+    }
+
+    def __init__(self, *, task: str = "auto", cv: int = 10, random_state: Any = 0) -> None:
+        self.task = task
+        self.cv = cv
+        self.random_state = random_state
+
+    def _uses_labels(self) -> bool:
+        return True
+
+    def _read_labels(self, y: Any, n_nodes: int) -> pd.DataFrame:
+        """Return a named column of numbers for each class, label or target."""
+        table = as_frame(y.toarray() if sp.issparse(y) else as_indicators(y))
+        table = pd.DataFrame(table).reset_index(drop=True).infer_objects()
+        task = task_of(table.to_numpy()) if self.task == "auto" else self.task
+        if task != "classification":
+            values = table.to_numpy(np.float32)
+            if not np.isfinite(values).all():
+                raise ValueError("y holds a value that is infinite in float32.")
+            return pd.DataFrame(
+                values, columns=[f"y_{c}" for c in table] if table.shape[1] > 1 else ["y"]
+            )
+        refuse_unknown_marker(table)
+        codes, classes = pd.factorize(column_or_1d(table.squeeze(axis=1)), sort=True)
+        n_bytes = 32.0 * n_nodes * len(classes)
+        require_memory(n_bytes, f"Encoding {len(classes):,} classes", "Is task='regression' meant?")
+        kept = np.arange(len(classes) == 2, len(classes))  # of two classes, one says all
+        return pd.DataFrame(codes[:, None] == kept, columns=[f"y={c}" for c in classes[kept]])
+
+    def _recipe(self, recipe: Recipe) -> None:
+        channels = recipe.fit("channels", steps.Channels(most=MOST_CHANNELS), GRAPH, LINKS)
+        walks = recipe.add("walks", steps.WalkMatrices(), "channels")
+        step = TargetsAround(n_folds=self.cv, channel_names=channels.names(recipe.graph))
+        recipe.add("targets", step, GRAPH, walks)
+
+    def _column_names(self) -> list[str]:
+        return self.steps_["targets"].arrays["names_"]
+
+    def _sizes(self, context: Context) -> dict[str, float]:
+        return {"the number of nodes": 20.0 * context.n_nodes}
