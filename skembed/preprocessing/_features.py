@@ -25,6 +25,7 @@ from skembed.preprocessing._topology import clustering, core_numbers, pagerank
 from skembed.steps import Fitting, Source, Step, fitted
 
 MOST_CHANNELS = 12
+_BRIEF_COLUMNS = 6
 _STATISTICS = ("mean", "std", "min", "max")
 _EDGE_STATISTICS = dict.fromkeys(("all", "out", "in"), (*_STATISTICS, "sum"))
 
@@ -76,25 +77,39 @@ class Topology(NamedColumns):
         is_new = np.zeros(graph.context.n_nodes, bool) if graph.new is None else graph.new
         arrows = graph.context.combined()
         ways = (links(m, directed=True, is_new=is_new) for m in (arrows.T.tocsr(), arrows))
-        yield "pagerank", pagerank(next(ways), next(ways), is_new)
+        ranks, cores = pagerank(next(ways), next(ways), is_new), core_numbers(combined, is_new)
+        yield "pagerank", ranks
         yield "clustering", clustering(combined, is_new)
-        yield "core_number", core_numbers(combined, is_new).astype(float)
+        yield "core_number", cores.astype(float)
         degrees = np.diff(combined.indptr).astype(float)
-        yield from _around("neighbor_degree", degrees, combined, _STATISTICS)
+        around = dict(_around("neighbor_degree", degrees, combined, _STATISTICS))
+        yield from around.items()
+        # Trees cannot divide.
+        yield "degree_over_neighbors", degrees / np.maximum(around["neighbor_degree_mean"], 1)
+        yield "pagerank_per_edge", ranks / np.maximum(degrees, 1)
+        yield "core_number_per_edge", cores / np.maximum(degrees, 1)
+        near = _mean(np.log1p(degrees), combined)
+        yield "neighbor_log_degree_mean", near
+        yield "neighbor_log_degree_two_hop_mean", _mean(near, combined)
 
 
 class AttributesAround(NamedColumns):
-    """Statistics of the ``most`` fullest attribute columns over each node's neighbours."""
+    """Statistics of the ``most`` fullest attribute columns over each node's neighbours.
+
+    The next fullest have only their value and mean: more would drown those for a tree.
+    """
 
     most: int
     channel_names: tuple[str, ...]
 
     chosen_: np.ndarray = fitted()
+    detailed_: np.ndarray = fitted()
 
     reads_attributes = True
 
     def fit(self, fitting: Fitting, graph: Source, *tables: Any) -> Tensor:
-        self.chosen_ = _fullest(graph.context.attributes, self.most)
+        self.chosen_ = _fullest(graph.context.attributes, _BRIEF_COLUMNS * self.most)
+        self.detailed_ = _fullest(graph.context.attributes, self.most)
         return super().fit(fitting, graph, *tables)
 
     def columns(self, graph: Source, combined: sp.csr_array, channels: list[sp.csr_array]) -> Named:
@@ -105,8 +120,11 @@ class AttributesAround(NamedColumns):
         for position, index in enumerate(self.chosen_):
             name = f"x{index}" if meanings is None else column_names([meanings[index]])[0]
             values = by_column[:, [position]].toarray()[:, 0].astype(float)
-            around = dict(_around(name, values, combined, _STATISTICS))
             yield name, values
+            if index not in self.detailed_:
+                yield f"{name}_mean", _mean(values, combined)
+                continue
+            around = dict(_around(name, values, combined, _STATISTICS))
             yield from around.items()
             yield f"{name}_two_hop_mean", _mean(around[f"{name}_mean"], combined)
             for channel, edges in zip(self.channel_names, channels, strict=True):
@@ -126,7 +144,7 @@ class EdgesAround(NamedColumns):
 
     def fit(self, fitting: Fitting, graph: Source) -> Tensor:
         events, summaries = graph.context.events, edge_summaries(graph.context, _EDGE_STATISTICS)[0]
-        self.chosen_ = _fullest(summaries, len(_STATISTICS) * self.most)
+        self.chosen_ = _fullest(summaries, len(_EDGE_STATISTICS) * 5 * self.most)
         self.has_times_ = events is not None and events.times is not None
         return super().fit(fitting, graph)
 
@@ -168,8 +186,9 @@ class NeighborFeatures(BaseEmbedding):
 
     Parameters
     ----------
-    max_columns : int, default=64
-        Of more attribute columns, only those that are most often filled are described.
+    max_columns : int, default=12
+        So many attribute columns, those most often filled, are described in full. Up to
+        five times as many more have only their own value and the neighbours' mean.
     inductive : bool, default=False
         Learn from the subgraph of the selected nodes alone, not from the whole graph.
     cache : bool, default=True
@@ -193,7 +212,7 @@ class NeighborFeatures(BaseEmbedding):
     _rules: ClassVar[Mapping[str, Rule]] = {"max_columns": integer(0)}
 
     def __init__(
-        self, *, max_columns: int = 64, inductive: bool = False, cache: bool = True
+        self, *, max_columns: int = 12, inductive: bool = False, cache: bool = True
     ) -> None:
         self.max_columns = max_columns
         self.inductive = inductive
@@ -225,5 +244,5 @@ class NeighborFeatures(BaseEmbedding):
         ]
 
     def _sizes(self, context: Context) -> dict[str, float]:
-        n_columns = min(self.max_columns, context.schema.n_columns)
+        n_columns = min(2 * self.max_columns, context.schema.n_columns)
         return {"max_columns": 3.0 * context.n_nodes * (20 + n_columns * (6 + len(context.layers)))}
