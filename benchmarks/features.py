@@ -52,8 +52,8 @@ def on_events():
     embedding = DiffusionEmbedding(n_components=32)
     for name, features in {
         "DiffusionEmbedding": embedding,
-        "NeighborFeatures": NeighborFeatures(),
-        "both, as in the guide": make_union(embedding, NeighborFeatures()),
+        "NeighborFeatures, as in the guide": NeighborFeatures(),
+        "both": make_union(embedding, NeighborFeatures()),
     }.items():
         encoder = NodeEncoder(features, graph.before(first))
         X_train = encoder.fit_transform(train[ENDS])
