@@ -12,6 +12,7 @@ nav:
       - guide/reading.md
       - guide/pipelines.md
       - guide/link-prediction.md
+      - guide/edge-splits.md
       - guide/new-nodes.md
       - guide/evaluation.md
       - guide/scaling.md

@@ -1,10 +1,10 @@
 """The papers' protocols, and a comparison of estimators on your own graph."""
 
 from skembed.evaluation._compare import compare
+from skembed.evaluation._links import link_scores
 from skembed.evaluation._protocols import (
     classification_scores,
     clustering_scores,
-    link_scores,
     multilabel_scores,
     regression_scores,
     similarity_score,

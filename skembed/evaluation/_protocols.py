@@ -11,12 +11,7 @@ from sklearn.cluster import KMeans
 from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.metrics import f1_score, make_scorer, mean_absolute_error, normalized_mutual_info_score
 from sklearn.metrics.cluster import contingency_matrix
-from sklearn.model_selection import (
-    ShuffleSplit,
-    StratifiedKFold,
-    StratifiedShuffleSplit,
-    cross_validate,
-)
+from sklearn.model_selection import ShuffleSplit, StratifiedShuffleSplit, cross_validate
 from sklearn.neighbors import NearestNeighbors
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer, normalize
@@ -27,7 +22,6 @@ from skembed._labels import refuse_unknown_marker
 from skembed._limits import require_memory
 from skembed._parameters import integer, make_rng
 from skembed.graph import as_indicators, join_like
-from skembed.link_prediction import EdgeEmbedder, NodePairs, degree_features
 
 
 def classification_scores(
@@ -56,7 +50,7 @@ def classification_scores(
         classifier = make_pipeline(unit_rows, LogisticRegression(C=10, max_iter=500))
     scoring = {"micro_f1": "f1_micro", "macro_f1": "f1_macro"}
     rows = [
-        _mean_scores(
+        mean_scores(
             classifier,
             embedding,
             y,
@@ -83,7 +77,7 @@ def regression_scores(
     y, model = join_like(y, embedding, "y"), RidgeCV(np.logspace(-2, 4, 7))
     scoring = {"r2": "r2", "mae": make_scorer(mean_absolute_error)}
     splits = (ShuffleSplit(n_repeats, train_size=s, random_state=random_state) for s in train_sizes)
-    rows = [_mean_scores(model, embedding, y, cv, scoring) for cv in splits]
+    rows = [mean_scores(model, embedding, y, cv, scoring) for cv in splits]
     return pd.DataFrame(rows, pd.Index(train_sizes, name="train_size"))
 
 
@@ -156,28 +150,6 @@ def similarity_score(
     return float(np.mean(y[nearest[is_other]] == np.repeat(y[queries], k)))
 
 
-def link_scores(
-    estimator: Any,
-    pairs: NodePairs,
-    y: Any,
-    *,
-    operator: str = "hadamard",
-    n_splits: int = 5,
-    random_state: Any = 0,
-) -> dict[str, float]:
-    """Return the cross-validated ``auc`` and ``average_precision`` of predicting links.
-
-    ``pairs`` and ``y`` come from ``split_edges``. The classifier is logistic regression on
-    an ``EdgeEmbedder``'s features. ``degree_auc`` is what the nodes' degrees alone score.
-    """
-    features = EdgeEmbedder(estimator, operator=operator).fit_transform(pairs, y)
-    classifier = LogisticRegression(max_iter=1000)
-    folds = StratifiedKFold(n_splits, shuffle=True, random_state=random_state)
-    scoring = {"auc": "roc_auc", "average_precision": "average_precision"}
-    baseline = _mean_scores(classifier, degree_features(pairs), y, folds, {"degree_auc": "roc_auc"})
-    return _mean_scores(classifier, features, y, folds, scoring) | baseline
-
-
-def _mean_scores(model: Any, X: Any, y: Any, cv: Any, scoring: dict[str, Any]) -> dict[str, float]:
+def mean_scores(model: Any, X: Any, y: Any, cv: Any, scoring: dict[str, Any]) -> dict[str, float]:
     results = cross_validate(model, X, y, cv=cv, scoring=scoring, error_score="raise")
     return {name: float(results[f"test_{name}"].mean()) for name in scoring}

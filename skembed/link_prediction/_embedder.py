@@ -7,11 +7,12 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.preprocessing import normalize
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_is_fitted
 
 from skembed._parameters import Rule, check_parameters, one_of
 from skembed.graph import context_of
-from skembed.link_prediction._pairs import NodePairs, all_edges, are_linked, as_pairs
+from skembed.link_prediction._guard import refuse_leaks, refuse_pairs, target_edges
+from skembed.link_prediction._pairs import NodePairs, are_linked, as_pairs
 from skembed.results import dense, indexed_by
 
 _OPERATORS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
@@ -25,6 +26,7 @@ _OPERATORS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
 _RULES = {
     "estimator": Rule("an embedding estimator", lambda value: hasattr(value, "transform")),
     "operator": one_of(*_OPERATORS),
+    "task": one_of("predict", "classify"),
 }
 
 
@@ -39,6 +41,10 @@ class EdgeEmbedder(TransformerMixin, BaseEstimator):
     operator : {"hadamard", "mean", "l1", "l2", "cosine", "concatenate"}, default="hadamard"
         The element-wise product, mean, absolute or squared difference; the cosine, as
         one column; or both vectors, which alone tells a pair's direction.
+    task : {"predict", "classify"}, default="predict"
+        To predict links, the graph must lack the positive pairs, and this is checked.
+        To classify edges that are known to exist, it may hold them, but no layer, weight
+        or edge attribute may give their labels away.
 
     Attributes
     ----------
@@ -55,19 +61,24 @@ class EdgeEmbedder(TransformerMixin, BaseEstimator):
     8
     """
 
-    def __init__(self, estimator: Any, *, operator: str = "hadamard") -> None:
+    def __init__(
+        self, estimator: Any, *, operator: str = "hadamard", task: str = "predict"
+    ) -> None:
         self.estimator = estimator
         self.operator = operator
+        self.task = task
 
     def fit(self, X: NodePairs, y: Any = None) -> Self:
         """Embed the pairs' graph, after checking that it lacks the positive pairs.
 
         ``y`` marks a non-edge by 0, -1 or False. Without it, every pair is checked.
+        With ``task="classify"``, none is.
         """
         check_parameters(self, _RULES)
         context = context_of(as_pairs(X).graph)
-        edges = all_edges(context)
-        _refuse_leaks(X, are_linked(edges, X.indices) & _is_positive(y, len(X)))
+        edges = target_edges(context, X.layer)
+        if self.task == "predict":
+            refuse_leaks(X, y)
         estimator = clone(self.estimator).fit(X.graph)
         vector = dense(estimator.transform(X.graph[:1]))
         self.n_features_out_ = _OPERATORS[self.operator](vector, vector).shape[1]
@@ -77,12 +88,8 @@ class EdgeEmbedder(TransformerMixin, BaseEstimator):
     def transform(self, X: NodePairs) -> np.ndarray:
         """Return a row of features for each pair."""
         check_is_fitted(self)
-        context = context_of(X.graph)
-        if self.schema_ is not None and context.schema.fingerprint != self.schema_.fingerprint:
-            # An edge that is hidden there, but was in sight here, comes from another split.
-            known = self.schema_.locate(context.schema)[X.indices]
-            was_seen = (known >= 0).all(axis=1) & are_linked(self.edges_, known)
-            _refuse_leaks(X, was_seen & ~are_linked(all_edges(context), X.indices))
+        if self.task == "predict":
+            self._refuse_other_splits(X)
         nodes, rows = np.unique(X.indices.ravel(), return_inverse=True)
         vectors = dense(self.estimator_.transform(X.graph[nodes]))
         return _OPERATORS[self.operator](vectors[rows[0::2]], vectors[rows[1::2]])
@@ -92,29 +99,21 @@ class EdgeEmbedder(TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         return np.array([f"{self.operator}{i}" for i in range(self.n_features_out_)], object)
 
+    def _refuse_other_splits(self, pairs: NodePairs) -> None:
+        """Raise for an edge that is hidden in these pairs' graph, but was in sight in ``fit``."""
+        context = context_of(pairs.graph)
+        if self.schema_ is not None and context.schema.fingerprint != self.schema_.fingerprint:
+            known = self.schema_.locate(context.schema)[pairs.indices]
+            was_seen = (known >= 0).all(axis=1) & are_linked(self.edges_, known)
+            is_in_sight = are_linked(target_edges(context, pairs.layer), pairs.indices)
+            refuse_pairs(pairs, was_seen & ~is_in_sight)
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "estimator_" in state and not {"schema_", "edges_"} & set(state):
             state = state | {"schema_": None, "edges_": None}  # format 1 kept no edges
-        super().__setstate__(state)
+        super().__setstate__({"task": "predict"} | state)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.two_d_array = False
         return tags
-
-
-def _is_positive(y: Any, n_pairs: int) -> np.ndarray:
-    y = np.ones(n_pairs) if y is None else column_or_1d(y)
-    if len(y) != n_pairs:
-        raise ValueError(f"y has {len(y)} labels for {n_pairs} pairs.")
-    return ~np.isin(y.astype(object), [0, -1])
-
-
-def _refuse_leaks(pairs: NodePairs, leaks: np.ndarray) -> None:
-    if leaks.any():
-        pair = tuple(map(context_of(pairs.graph).node_name, pairs.indices[leaks.argmax()]))
-        raise ValueError(
-            f"The pair {pair!r} is an edge of the graph that the embedding learns from, which "
-            "leaks its label. Hide all edges to be scored in one call of split_edges, and then "
-            "split the pairs."
-        )

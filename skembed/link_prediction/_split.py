@@ -1,5 +1,6 @@
 """Hide edges, and draw non-edges to go with them."""
 
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -9,20 +10,12 @@ from scipy.sparse.csgraph import minimum_spanning_tree
 
 from skembed._limits import require_memory
 from skembed._parameters import BOOLEAN, POSITIVE, make_rng, one_of, real
-from skembed.graph import (
-    Context,
-    Graph,
-    as_graph,
-    context_of,
-    edge_matrix,
-    find_pairs,
-    links,
-    number_types,
-    view,
-)
+from skembed.graph import Context, Graph, as_graph, context_of, edge_matrix, find_pairs, links, view
+from skembed.link_prediction._guard import target_edges
+from skembed.link_prediction._negatives import draw_non_edges, is_repeat, nearby_pairs, random_pairs
 from skembed.link_prediction._pairs import NodePairs, all_edges, are_linked, with_indices
+from skembed.link_prediction._sides import node_kinds
 
-_DRAWS = 200
 _BYTES_PER_NON_EDGE = 200  # while drawing; mostly the set of those taken
 
 
@@ -31,6 +24,8 @@ def split_edges(
     *,
     test_size: float = 0.1,
     edges: Any = None,
+    after: Any = None,
+    layer: Hashable | None = None,
     keep_connected: bool = False,
     negatives: str = "uniform",
     negative_ratio: float = 1.0,
@@ -38,9 +33,9 @@ def split_edges(
 ) -> tuple[NodePairs, np.ndarray]:
     """Hide some edges, and return them with as many non-edges, as ``X`` and ``y``.
 
-    The pairs' graph lacks every hidden edge, in both directions and in all layers. So
-    the pairs can be split in any way, by ``train_test_split`` or cross-validation, and
-    an embedding sees none of them.
+    The pairs' graph lacks every hidden edge, in both directions and, unless one is the
+    target, in all layers. So the pairs can be split in any way, by ``train_test_split``
+    or cross-validation, and an embedding sees none of them.
 
     Parameters
     ----------
@@ -48,13 +43,21 @@ def split_edges(
     test_size : float, default=0.1
         The share of linked pairs to hide, at random. Self-loops are never hidden.
     edges : list of pairs, or array or DataFrame with two columns, default=None
-        The ids of the edges to hide instead, such as the latest ones.
+        The ids of the edges to hide instead.
+    after : a time, default=None
+        Hide instead every edge from this time on: the pairs' graph is
+        ``graph.before(after)``. A pair is positive if it has an edge from then on, and can
+        be a non-edge if it has none, whatever edges it had before.
+    layer : hashable, default=None
+        Predict this layer. The others stay, and may link a positive pair or a non-edge.
+        An adjacency matrix given beside the layers is dropped, as it may hold the edges too.
     keep_connected : bool, default=False
         Spare a spanning forest, so that no node is left isolated and no component splits.
-    negatives : {"uniform", "degree"}, default="uniform"
-        Draw the ends of a non-edge uniformly, or from the ends of the hidden edges, so
-        that popularity alone predicts nothing. Either way they have the node types of
-        a hidden edge.
+    negatives : {"uniform", "degree", "hard"}, default="uniform"
+        Draw the ends of a non-edge uniformly; or from the ends of the hidden edges, so
+        that popularity alone predicts nothing; or keep one end of a hidden edge and move
+        the other to a node close by. Non-edges always join the node types of a hidden
+        edge, or the sides of a two-sided graph.
     negative_ratio : float, default=1.0
         Non-edges for each hidden edge.
     random_state : int, RandomState or None, default=0
@@ -76,15 +79,24 @@ def split_edges(
     """
     real(0, 1, strict=True).check("test_size", test_size)
     BOOLEAN.check("keep_connected", keep_connected)
-    one_of("uniform", "degree").check("negatives", negatives)
+    one_of("uniform", "degree", "hard").check("negatives", negatives)
     POSITIVE.check("negative_ratio", negative_ratio)
-    if edges is not None and keep_connected:
-        raise ValueError("keep_connected chooses among random edges. Do not pass it with edges.")
+    if edges is not None and after is not None:
+        raise ValueError("edges and after both choose the edges to hide. Pass only one.")
+    if keep_connected and (edges is not None or after is not None):
+        other = "edges" if after is None else "after"
+        raise ValueError(f"keep_connected chooses among random edges. Do not pass it with {other}.")
     rng, context = make_rng(random_state), context_of(as_graph(graph))
-    if edges is None:
-        hidden = _random_edges(context, test_size, keep_connected, rng)
+    targets = target_edges(context, layer)
+    if after is not None:
+        remaining, targets = _past_and_future(context, after, layer)
+        hidden = _random_edges(targets, 1.0, False, rng)
     else:
-        hidden = _named_edges(context, edges)
+        if edges is None:
+            hidden = _random_edges(targets, test_size, keep_connected, rng)
+        else:
+            hidden = _named_edges(context, edges, layer)
+        remaining = _without(context, hidden, layer)
     if not len(hidden):
         raise ValueError("There is no edge to hide.")
     require_memory(
@@ -93,18 +105,53 @@ def split_edges(
         "Lower negative_ratio.",
     )
     n_negatives = max(round(negative_ratio * len(hidden)), 1)
-    pairs = np.vstack([hidden, _non_edges(context, hidden, n_negatives, negatives, rng)])
+    models = hidden[np.resize(rng.permutation(len(hidden)), n_negatives)]
+    kinds, nodes = node_kinds(context, layer, guess=True), np.arange(context.n_nodes)
+    if negatives == "hard":
+        whole, visible = links(all_edges(context)), links(all_edges(remaining))
+        proposals = nearby_pairs(whole, visible, targets, kinds, rng)
+    elif negatives == "degree":
+        proposals = random_pairs(hidden[:, 0], hidden[:, 1], kinds, rng)
+    else:
+        proposals = random_pairs(nodes, nodes, kinds, rng)
+    indices = np.vstack([hidden, draw_non_edges(models, proposals, targets)])
 
+    order = rng.permutation(len(indices))
+    pairs = with_indices(NodePairs(view(remaining), []), indices[order])
+    pairs.layer, pairs.is_future = layer, after is not None
+    return pairs, (order < len(hidden)) * 1
+
+
+def _past_and_future(
+    context: Context, after: Any, layer: Hashable | None
+) -> tuple[Context, sp.csr_array]:
+    """Return the graph before a time, and the target's edges from then on."""
+    events = context.events
+    if events is None or events.times is None:
+        raise ValueError("after needs a graph with times. Build it with time=.")
+    try:
+        is_future = events.times >= events.read_times(pd.Series([after], name="after"))[0]
+    except ValueError as error:
+        raise ValueError(f"Cannot split at after={after!r}. {error}") from None
+    future = events[is_future].matrix(context.n_nodes, layer)
+    future.eliminate_zeros()
+    if is_future.all() or not future.nnz:
+        missing = "to learn from" if future.nnz else "to hide"
+        raise ValueError(f"after={after!r} leaves no edge {missing}. Choose a time between edges.")
+    return context.before(after), future
+
+
+def _without(context: Context, hidden: np.ndarray, layer: Hashable | None) -> Context:
     mask = links(edge_matrix(hidden[:, 0], hidden[:, 1], context.n_nodes))
-    remaining = context.derive(**context.map_edges(lambda matrix: matrix - matrix * mask))
-    order = rng.permutation(len(pairs))
-    return with_indices(NodePairs(view(remaining), []), pairs[order]), (order < len(hidden)) * 1
+    parts = context.map_edges(lambda matrix: matrix - matrix * mask)
+    if layer is not None and context.layers:
+        parts = {"adjacency": None, "layers": context.layers | {layer: parts["layers"][layer]}}
+    return context.derive(**parts)
 
 
 def _random_edges(
-    context: Context, share: float, keep_connected: bool, rng: np.random.Generator
+    edges: sp.csr_array, share: float, keep_connected: bool, rng: np.random.Generator
 ) -> np.ndarray:
-    edges = all_edges(context)
     upper = sp.triu(links(edges), format="csr")
     n_hidden = min(max(round(share * upper.nnz), 1), upper.nnz)
     if keep_connected:
@@ -124,56 +171,11 @@ def _random_edges(
     return np.where(flip[:, None], hidden[:, ::-1], hidden)
 
 
-def _named_edges(context: Context, edges: Any) -> np.ndarray:
+def _named_edges(context: Context, edges: Any, layer: Hashable | None) -> np.ndarray:
     hidden = find_pairs(context, edges)
-    unusable = ~are_linked(all_edges(context), hidden) | (hidden[:, 0] == hidden[:, 1])
+    unusable = ~are_linked(target_edges(context, layer), hidden) | (hidden[:, 0] == hidden[:, 1])
     if unusable.any():
         pair = tuple(map(context.node_name, hidden[unusable.argmax()]))
-        raise ValueError(
-            f"The pair {pair!r} in edges is not an edge between two nodes of the graph."
-        )
-    return hidden[~_is_repeat(hidden, context.n_nodes)]
-
-
-def _non_edges(
-    context: Context, hidden: np.ndarray, count: int, kind: str, rng: np.random.Generator
-) -> np.ndarray:
-    """Draw distinct unlinked pairs, each with the node types of a hidden edge."""
-    n_nodes, edges = context.n_nodes, all_edges(context)
-    types = np.zeros(n_nodes, int)
-    if context.node_types is not None:
-        types = number_types(context)[1]
-    wanted = types[hidden[np.resize(rng.permutation(len(hidden)), count)]]
-    pools = [np.arange(n_nodes) if kind == "uniform" else hidden[:, end] for end in (0, 1)]
-    pools = [pool[np.argsort(types[pool], kind="stable")] for pool in pools]
-    bounds = [np.searchsorted(types[pool], np.arange(types.max() + 2)) for pool in pools]
-
-    pairs, todo = np.zeros((count, 2), np.intp), np.arange(count)
-    taken: set[int] = set()
-    for _ in range(_DRAWS):
-        for end, (pool, starts) in enumerate(zip(pools, bounds, strict=True)):
-            pairs[todo, end] = pool[
-                rng.integers(starts[wanted[todo, end]], starts[wanted[todo, end] + 1])
-            ]
-        drawn = pairs[todo]
-        keys = _pair_keys(drawn, n_nodes)
-        is_bad = (
-            (drawn[:, 0] == drawn[:, 1]) | are_linked(edges, drawn) | _is_repeat(drawn, n_nodes)
-        )
-        is_bad |= np.fromiter(map(taken.__contains__, keys.tolist()), bool, len(keys))
-        taken.update(keys[~is_bad].tolist())
-        todo = todo[is_bad]
-        if not len(todo):
-            return pairs
-    raise ValueError(
-        f"Found only {count - len(todo)} of {count} non-edges: the graph is too dense or too "
-        "small. Lower test_size or negative_ratio."
-    )
-
-
-def _pair_keys(pairs: np.ndarray, n_nodes: int) -> np.ndarray:
-    return pairs.min(axis=1).astype(np.int64) * n_nodes + pairs.max(axis=1)
-
-
-def _is_repeat(pairs: np.ndarray, n_nodes: int) -> np.ndarray:
-    return pd.Index(_pair_keys(pairs, n_nodes)).duplicated()
+        where = "the graph" if layer is None else f"the layer {layer!r}"
+        raise ValueError(f"The pair {pair!r} in edges is not an edge between two nodes of {where}.")
+    return hidden[~is_repeat(hidden, context.n_nodes)]
