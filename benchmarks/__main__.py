@@ -14,6 +14,7 @@ PARTS = (
     "features",
     "unrelated",
     "links",
+    "suggestions",
     "training",
     "papers",
     "pictures",

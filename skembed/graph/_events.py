@@ -45,6 +45,12 @@ class Events:
         """Return the rows that are strictly earlier."""
         return self[self.times < self.read_times(pd.Series([time], name="time"))[0]]
 
+    def ages(self, clock: Any = slice(None)) -> np.ndarray:
+        """Return each row's time until the last of the rows ``clock``; for dates, in seconds."""
+        assert self.times is not None
+        ages: Any = self.times[clock].max() - self.times if len(self.times) else np.zeros(0)
+        return ages / np.timedelta64(1, "s") if ages.dtype.kind == "m" else ages
+
     def read_times(self, cells: pd.Series) -> np.ndarray:
         """Return more times, which must be of the same kind as these."""
         if self.times is None:

@@ -1,7 +1,6 @@
 """Statistics of the edge attributes around each node."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -52,9 +51,7 @@ def edge_ages(context: Context, is_new: np.ndarray | None = None) -> tuple[np.nd
     if events is None or events.times is None:
         raise ValueError("The fitted graph had times, and this one has none. Build it with time=.")
     is_old = np.ones(len(events.ends), bool) if is_new is None else ~is_new[events.ends].any(axis=1)
-    clock = events.times[is_old] if is_old.any() else events.times
-    ages: Any = clock.max() - events.times if len(clock) else np.zeros(0)
-    ages = ages / np.timedelta64(1, "s") if ages.dtype.kind == "m" else ages
+    ages = events.ages(is_old if is_old.any() else slice(None))
     nodes, rows = _ends(events.ends, "all", is_new)
     found = dict(group_statistics(nodes, ages[rows].clip(0), context.n_nodes))
     return found["max"], found["min"]

@@ -18,6 +18,8 @@ from skembed.graph import Context, Events, Graph, Schema, as_index, context_of, 
 # The only classes that a file can name, with the module that exports each.
 _ESTIMATORS = {name: "skembed" for name in skembed.__all__ if name[0].isupper()} | {
     "EdgeEmbedder": "skembed.link_prediction",
+    "LinkPredictor": "skembed.link_prediction",
+    "PairFeatures": "skembed.link_prediction",
     "NeighborFeatures": "skembed.preprocessing",
     "NeighborTargetEncoder": "skembed.preprocessing",
     "NodeAttributes": "skembed.preprocessing",
@@ -159,4 +161,4 @@ class Decoder:
         estimator.__setstate__(
             parameters | fitted | ({FORMAT_KEY: self._number} if is_numbered else {})
         )
-        return estimator.set_output(transform=data["output"])
+        return estimator.set_output(transform=data["output"]) if data["output"] else estimator

@@ -11,8 +11,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from skembed._parameters import Rule, check_parameters, one_of
 from skembed.graph import context_of
-from skembed.link_prediction._guard import refuse_leaks, refuse_pairs, target_edges
-from skembed.link_prediction._pairs import NodePairs, are_linked, as_pairs
+from skembed.link_prediction._guard import (
+    refuse_leaks,
+    refuse_other_split,
+    target_edges,
+)
+from skembed.link_prediction._pairs import NodePairs, as_pairs
 from skembed.results import dense, indexed_by
 
 _OPERATORS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
@@ -88,25 +92,20 @@ class EdgeEmbedder(TransformerMixin, BaseEstimator):
     def transform(self, X: NodePairs) -> np.ndarray:
         """Return a row of features for each pair."""
         check_is_fitted(self)
-        if self.task == "predict":
-            self._refuse_other_splits(X)
-        nodes, rows = np.unique(X.indices.ravel(), return_inverse=True)
-        vectors = dense(self.estimator_.transform(X.graph[nodes]))
+        if self.task == "predict" and self.schema_ is not None:
+            refuse_other_split(X, self.schema_, lambda: self.edges_)
+        if X.memory is None:
+            nodes, rows = np.unique(X.indices.ravel(), return_inverse=True)
+            vectors = dense(self.estimator_.transform(X.graph[nodes]))
+        else:  # more calls will follow
+            rows = X.indices.ravel()
+            vectors = X.remember(self, lambda: dense(self.estimator_.transform(X.graph)))
         return _OPERATORS[self.operator](vectors[rows[0::2]], vectors[rows[1::2]])
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the names of the output columns, such as ``hadamard0``."""
         check_is_fitted(self)
         return np.array([f"{self.operator}{i}" for i in range(self.n_features_out_)], object)
-
-    def _refuse_other_splits(self, pairs: NodePairs) -> None:
-        """Raise for an edge that is hidden in these pairs' graph, but was in sight in ``fit``."""
-        context = context_of(pairs.graph)
-        if self.schema_ is not None and context.schema.fingerprint != self.schema_.fingerprint:
-            known = self.schema_.locate(context.schema)[pairs.indices]
-            was_seen = (known >= 0).all(axis=1) & are_linked(self.edges_, known)
-            is_in_sight = are_linked(target_edges(context, pairs.layer), pairs.indices)
-            refuse_pairs(pairs, was_seen & ~is_in_sight)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "estimator_" in state and not {"schema_", "edges_"} & set(state):

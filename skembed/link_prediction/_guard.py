@@ -1,13 +1,13 @@
 """Refuse to learn from a graph that holds the edges to be predicted."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 from sklearn.utils.validation import column_or_1d
 
-from skembed.graph import Context, context_of
+from skembed.graph import Context, Schema, context_of
 from skembed.link_prediction._pairs import NodePairs, all_edges, are_linked
 
 
@@ -21,6 +21,18 @@ def refuse_leaks(pairs: NodePairs, y: Any = None) -> None:
     if not pairs.is_future:
         edges = target_edges(context_of(pairs.graph), pairs.layer)
         refuse_pairs(pairs, are_linked(edges, pairs.indices) & is_positive)
+
+
+def refuse_other_split(
+    pairs: NodePairs, fitted: Schema, fitted_edges: Callable[[], sp.csr_array]
+) -> None:
+    """Raise for an edge that is hidden in the pairs' graph, but was in sight in the fitted one."""
+    context = context_of(pairs.graph)
+    if context.schema.fingerprint != fitted.fingerprint:
+        known = pairs.remember(fitted, lambda: fitted.locate(context.schema))[pairs.indices]
+        was_seen = (known >= 0).all(axis=1) & are_linked(fitted_edges(), known)
+        is_in_sight = are_linked(target_edges(context, pairs.layer), pairs.indices)
+        refuse_pairs(pairs, was_seen & ~is_in_sight)
 
 
 def target_edges(context: Context, layer: Hashable | None) -> sp.csr_array:

@@ -1,11 +1,13 @@
 """The samples of link prediction."""
 
 import copy
+from collections.abc import Callable, Hashable
 from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
+from scipy.special import logit
 
 from skembed.graph import Context, Graph, as_graph, context_of, find_pairs, select_rows, view
 
@@ -38,6 +40,13 @@ class NodePairs:
     NodePairs(1 pairs in a graph of 3 nodes)
     """
 
+    #: The layer whose edges were hidden, if it was only one.
+    layer: Hashable | None = None
+    #: Whether the pairs lie after the graph's edges in time, so that an edge may come again.
+    is_future: bool = False
+    #: While one graph's pairs are scored in many calls, what those calls share.
+    memory: dict[Any, Any] | None = None
+
     def __init__(self, graph: Graph, pairs: Any) -> None:
         context = context_of(as_graph(graph))
         self.graph = view(context)
@@ -53,6 +62,14 @@ class NodePairs:
         """The ids of each pair's source and target."""
         levels = [self.graph.node_ids] * 2
         return pd.MultiIndex(levels, list(self.indices.T), names=["source", "target"])
+
+    def remember(self, key: Any, compute: Callable[[], Any]) -> Any:
+        """Return something about the whole graph: from ``memory``, if there is one."""
+        if self.memory is None:
+            return compute()
+        if key not in self.memory:
+            self.memory[key] = compute()
+        return self.memory[key]
 
     def __len__(self) -> int:
         return len(self.indices)
@@ -94,6 +111,15 @@ def all_edges(context: Context) -> sp.csr_array:
 
 def are_linked(edges: sp.csr_array, pairs: np.ndarray) -> np.ndarray:
     """Return whether each pair has an edge, in either direction."""
-    if not len(pairs):
-        return np.zeros(0, bool)
-    return (edges[pairs[:, 0], pairs[:, 1]] > 0) | (edges[pairs[:, 1], pairs[:, 0]] > 0)
+    return (entries(edges, pairs) > 0) | (entries(edges, pairs[:, ::-1]) > 0)
+
+
+def entries(matrix: sp.csr_array, pairs: np.ndarray) -> np.ndarray:
+    return matrix[pairs[:, 0], pairs[:, 1]] if len(pairs) else np.zeros(0)
+
+
+def confidence(classifier: Any, X: Any) -> np.ndarray:
+    """Return a classifier's score for the positive class, in which 0 is undecided."""
+    if hasattr(classifier, "decision_function"):
+        return classifier.decision_function(X)
+    return logit(classifier.predict_proba(X)[:, -1].clip(1e-12, 1 - 1e-12))

@@ -5,12 +5,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from skembed._limits import require_memory
 from skembed._parameters import integer
 from skembed.graph import Graph, as_graph, context_of, links, view
-from skembed.link_prediction._pairs import NodePairs, all_edges, as_pairs, with_indices
+from skembed.link_prediction._examples import N_CANDIDATES
+from skembed.link_prediction._network import Network
+from skembed.link_prediction._pairs import NodePairs, as_pairs, confidence, entries, with_indices
 from skembed.results import best_partners, node_vectors
 
-_PAIRS_PER_CALL = 65_536
+_PAIRS_PER_CALL = 262_144
+# Up to this many targets are all scored.
+_FEW_TARGETS = 1000
 
 
 def degree_features(pairs: NodePairs) -> np.ndarray:
@@ -23,16 +28,20 @@ def degree_features(pairs: NodePairs) -> np.ndarray:
 
 
 def top_links(model: Any, graph: Graph, nodes: Any, *, k: int = 10) -> pd.DataFrame:
-    """Return the ``k`` best new links of each given node, in memory linear in the graph.
+    """Return the ``k`` best new links of each given node, of types that edges join.
+
+    A classifier ranks all of up to 1,000 targets. Of more, it ranks for each node those
+    within three steps that most paths reach, and the most popular. A `LinkPredictor` on
+    a graph with attributes also ranks those with the nearest vectors.
 
     Parameters
     ----------
     model : fitted estimator
-        A classifier of ``NodePairs``, such as a pipeline with an ``EdgeEmbedder``; or
-        an embedding, whose dot products are then the scores.
+        A classifier of ``NodePairs``, such as a `LinkPredictor` or a pipeline with an
+        ``EdgeEmbedder``; or an embedding, whose dot products are then the scores.
     graph : Graph
-        Its edges are not suggested again. Of a view, the selected nodes are the
-        candidates. A classifier reads the pairs in this graph.
+        Its edges are not suggested again, but a one-way edge's return can be, if the
+        graph has returned edges. Of a view, the selected nodes are the targets.
     nodes : list of node ids
     k : int, default=10
 
@@ -43,28 +52,51 @@ def top_links(model: Any, graph: Graph, nodes: Any, *, k: int = 10) -> pd.DataFr
     """
     integer(1).check("k", k)
     graph = as_graph(graph)
-    whole, candidates = view(context_of(graph)), graph.indices
-    existing = links(all_edges(context_of(graph)))
-    if hasattr(model, "classes_"):
-        template = NodePairs(whole, [])
+    whole, targets = view(context_of(graph)), pd.unique(graph.indices)
+    sources, network = whole.select(nodes).indices, Network(context_of(graph))
+    if not hasattr(model, "classes_"):
+        return _nearest(node_vectors(model, whole), network, sources, targets, k)
 
-        def score(sources: np.ndarray) -> np.ndarray:
-            pairs = np.column_stack(
-                [np.repeat(sources, len(candidates)), np.tile(candidates, len(sources))]
-            )
-            blocks = np.array_split(pairs, -(-len(pairs) // _PAIRS_PER_CALL))
-            scores = [_confidence(model, with_indices(template, block)) for block in blocks]
-            return np.concatenate(scores).reshape(len(sources), -1)
-    else:
-        vectors = node_vectors(model, whole)
+    k = min(k, len(targets))
+    job = f"Ranking {k:,} partners for each of {len(sources):,} nodes"
+    require_memory(64.0 * k * len(sources), job, "Lower k, or pass fewer nodes at a time.")
+    template = NodePairs(whole, [])
+    template.memory = {Network: network}  # so that the graph is read and embedded only once
+    count = len(targets) if len(targets) <= _FEW_TARGETS else max(N_CANDIDATES, 4 * k)
+    distinct, best = pd.unique(sources), []
+    for block in np.array_split(distinct, 1 + len(distinct) * count // _PAIRS_PER_CALL):
+        pairs = _candidates(model, template, block, targets, count)
+        pairs = pairs[entries(network.existing, pairs) == 0]
+        scores = confidence(model, with_indices(template, pairs)) if len(pairs) else np.zeros(0)
+        table = pd.DataFrame({"source": pairs[:, 0], "target": pairs[:, 1], "score": scores})
+        best.append(
+            table.sort_values("score", ascending=False, kind="stable").groupby("source").head(k)
+        )
+    table = pd.DataFrame({"source": sources}).merge(pd.concat(best), sort=False)
+    return table.assign(**{end: whole.node_ids[table[end]] for end in ("source", "target")})
 
-        def score(sources: np.ndarray) -> np.ndarray:
-            return (vectors[sources] @ vectors.T)[:, candidates]
 
-    return best_partners(graph, whole.select(nodes).indices, score, k, excluded=existing)
+def _candidates(
+    model: Any, template: NodePairs, sources: np.ndarray, targets: np.ndarray, count: int
+) -> np.ndarray:
+    network = template.remember(Network, lambda: Network(context_of(template.graph)))
+    if count >= len(targets):
+        rows, columns = np.nonzero(network.joins[network.kinds[sources]][:, network.kinds[targets]])
+        return network.distinct(np.column_stack([sources[rows], targets[columns]]))
+    pairs = network.candidates(sources, targets, count)
+    if hasattr(model, "_vectors") and template.graph.shape[1]:
+        alike = _nearest(model._vectors(template), network, sources, targets, count // 4)
+        ends = [template.graph.select(alike[end]).indices for end in ("source", "target")]
+        pairs = network.distinct(np.vstack([pairs, np.column_stack(ends)]))
+    return pairs
 
 
-def _confidence(classifier: Any, pairs: NodePairs) -> np.ndarray:
-    if hasattr(classifier, "decision_function"):
-        return classifier.decision_function(pairs)
-    return classifier.predict_proba(pairs)[:, -1]
+def _nearest(
+    vectors: np.ndarray, network: Network, sources: np.ndarray, targets: np.ndarray, k: int
+) -> pd.DataFrame:
+    offered, barred = vectors[targets].T, ~network.joins[:, network.kinds[targets]]
+
+    def score(rows: np.ndarray) -> np.ndarray:
+        return np.where(barred[network.kinds[rows]], -np.inf, vectors[rows] @ offered)
+
+    return best_partners(view(network.context, targets), sources, score, k, network.existing)

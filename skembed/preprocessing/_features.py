@@ -120,13 +120,14 @@ class AttributesAround(NamedColumns):
         for position, index in enumerate(self.chosen_):
             name = f"x{index}" if meanings is None else column_names([meanings[index]])[0]
             values = by_column[:, [position]].toarray()[:, 0].astype(float)
+            means = _mean(values, combined)
             yield name, values
+            yield f"{name}_mean", means
+            yield f"{name}_above_mean", values - means  # trees cannot subtract
             if index not in self.detailed_:
-                yield f"{name}_mean", _mean(values, combined)
                 continue
-            around = dict(_around(name, values, combined, _STATISTICS))
-            yield from around.items()
-            yield f"{name}_two_hop_mean", _mean(around[f"{name}_mean"], combined)
+            yield from _around(name, values, combined, ("std", "min", "max"))
+            yield f"{name}_two_hop_mean", _mean(means, combined)
             for channel, edges in zip(self.channel_names, channels, strict=True):
                 if channel:
                     yield f"{name}{channel}_mean", _mean(values, edges)

@@ -61,7 +61,7 @@ def test_compare_times_real_fits_beside_the_attributes(trainings):
         "sim@5",
         "fit_seconds",
     ]
-    assert len(trainings) == 3
+    assert len(trainings) == 2
 
 
 def test_most_similar_by_id():

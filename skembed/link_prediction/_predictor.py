@@ -1,0 +1,189 @@
+"""Link prediction in one estimator."""
+
+from typing import Any, Self
+
+import numpy as np
+import torch
+from scipy.special import expit
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.metrics import roc_auc_score
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from skembed._limits import require_memory
+from skembed._parameters import NONE, RANDOM_STATE, Rule, check_parameters, make_rng
+from skembed.base import torch_scope
+from skembed.graph import Graph, as_graph, context_of, view
+from skembed.linalg import Sampler
+from skembed.link_prediction._evidence import Evidence
+from skembed.link_prediction._examples import draw_examples, hide_edges
+from skembed.link_prediction._guard import refuse_leaks, refuse_other_split, target_edges
+from skembed.link_prediction._network import Network
+from skembed.link_prediction._odds import fit_odds, log_odds
+from skembed.link_prediction._pairs import NodePairs, as_pairs, confidence
+from skembed.link_prediction._split import split_edges
+from skembed.methods import DiffusionEmbedding
+from skembed.results import dense
+
+_RULES = {
+    "embedding": NONE | Rule("a transformer of graphs", lambda value: hasattr(value, "transform")),
+    "classifier": NONE | Rule("a classifier", lambda value: hasattr(value, "predict")),
+    "random_state": RANDOM_STATE,
+}
+_N_EDGES, _N_HARD, _MOST_ROUNDS = 30_000, 400_000, 16
+_LEAST_EDGES = 4
+
+
+class LinkPredictor(ClassifierMixin, BaseEstimator):
+    """Learn from a graph's own edges which pairs are likely to be linked.
+
+    ``fit`` hides some edges, the latest if they have times. It learns to tell them from
+    other pairs by `PairFeatures`, the cosine of the nodes' vectors and a low-pass filter
+    of the edges. Then it reads the whole graph. An edge in any layer is a link.
+
+    Parameters
+    ----------
+    embedding : estimator, default=None
+        Any transformer of graphs. By default a lightly smoothed ``DiffusionEmbedding``.
+    classifier : estimator, default=None
+        Any classifier, which learns from random non-edges. The default is a small network
+        that also learns from close ones, and so ranks suggestions better. Only it can be
+        stored by ``save``.
+    random_state : int, RandomState or None, default=0
+
+    Attributes
+    ----------
+    graph_ : Graph
+    embedding_ : estimator
+        Fitted on the whole graph.
+    classifier_ : estimator, or list of the default network's layers
+
+    Examples
+    --------
+    >>> from skembed.datasets import make_graph
+    >>> from skembed.link_prediction import LinkPredictor, split_edges
+    >>> pairs, y = split_edges(make_graph(300, n_classes=10, homophily=0.9)[0])
+    >>> LinkPredictor().fit(pairs.graph).score(pairs, y) > 0.8
+    True
+    """
+
+    def __init__(
+        self, embedding: Any = None, classifier: Any = None, *, random_state: Any = 0
+    ) -> None:
+        self.embedding = embedding
+        self.classifier = classifier
+        self.random_state = random_state
+
+    def fit(self, X: Graph | NodePairs, y: Any = None) -> Self:
+        """Learn from a graph. Of ``NodePairs``, as in a search, only their graph is read."""
+        check_parameters(self, _RULES)
+        if isinstance(X, NodePairs) and y is not None:
+            refuse_leaks(X, y)
+        graph = view(context_of(X.graph if isinstance(X, NodePairs) else as_graph(X)))
+        require_memory(
+            6000.0 * len(graph), f"LinkPredictor on {len(graph):,} nodes", "Use a subgraph."
+        )
+        whole, rng = Network(context_of(graph)), make_rng(self.random_state)
+        if whole.links.nnz < 2 * _LEAST_EDGES:
+            raise ValueError(f"LinkPredictor needs at least {_LEAST_EDGES} edges to learn from.")
+        kind = {"directed": bool(whole.is_directed), "timed": whole.has_times}
+        seed = int(rng.integers(2**31))
+        with torch_scope():
+            columns, is_edge, offsets = self._examples(whole, kind, seed, rng)
+            if self.classifier is None:
+                classifier = fit_odds(columns, is_edge, offsets, Sampler(rng, torch.device("cpu")))
+            else:
+                classifier = clone(self.classifier).fit(columns, is_edge.astype(int))
+            embedding = self._new_embedding(graph, seed).fit(graph)
+            evidence = Evidence.gather(whole, dense(embedding.transform(graph)), seed)
+        self.__dict__.update(
+            graph_=graph,
+            embedding_=embedding,
+            classifier_=classifier,
+            classes_=np.arange(2),
+            kind_=kind,
+            seed_=seed,
+            tables_=[evidence.vectors, evidence.left, evidence.right],
+        )
+        return self
+
+    def decision_function(self, X: NodePairs) -> np.ndarray:
+        """Return a score for each pair, from the pairs' own graph. Higher is likelier.
+
+        By default it is the log-odds of an edge among as many random non-edges.
+        """
+        check_is_fitted(self)
+        pairs = as_pairs(X)
+        fitted = context_of(self.graph_)
+        refuse_other_split(pairs, fitted.schema, lambda: target_edges(fitted, pairs.layer))
+        if not len(pairs):
+            return np.zeros(0)
+        with torch_scope():
+            evidence = pairs.remember(self, lambda: self._evidence(pairs))
+            columns = evidence.columns(pairs.indices, **self.kind_)
+            if isinstance(self.classifier_, list):
+                return log_odds(self.classifier_, columns).astype(float)
+        return confidence(self.classifier_, columns)
+
+    def predict_proba(self, X: NodePairs) -> np.ndarray:
+        """Return the chances of no edge and of an edge, were both equally common."""
+        chances = expit(self.decision_function(X))
+        return np.column_stack([1 - chances, chances])
+
+    def predict(self, X: NodePairs) -> np.ndarray:
+        """Return 1 for a pair that looks more like an edge than like a random pair."""
+        return (self.decision_function(X) > 0).astype(int)
+
+    def score(self, X: Graph | NodePairs, y: Any = None, sample_weight: Any = None) -> float:
+        """Return the AUC on labelled pairs or, of a graph, that of a refit with edges hidden."""
+        model = self
+        if not isinstance(X, NodePairs):
+            X, y = split_edges(X, random_state=self.random_state)
+            model = clone(self).fit(X.graph)
+        return float(roc_auc_score(y, model.decision_function(X), sample_weight=sample_weight))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = tags.target_tags.required = False
+        return tags
+
+    def _new_embedding(self, graph: Graph, seed: int) -> Any:
+        if self.embedding is not None:
+            return clone(self.embedding)
+        width = 256 if graph.shape[1] else 128
+        # What draws a class together would blur which of its members are linked.
+        return DiffusionEmbedding(
+            n_components=width,
+            edge_focus=0.1,
+            smoothing=4,
+            denoising=0,
+            cache=False,
+            random_state=seed,
+        )
+
+    def _examples(
+        self, whole: Network, kind: dict[str, bool], seed: int, rng: np.random.Generator
+    ) -> list[np.ndarray]:
+        """Return columns, labels and offsets. A small graph has its edges hidden several times."""
+        n_rounds = 1 if whole.has_times else min(1 + 4 * _N_EDGES // whole.links.nnz, _MOST_ROUNDS)
+        n_hard, rounds = _N_HARD // n_rounds if self.classifier is None else 0, []
+        for _ in range(n_rounds):
+            context, hidden = hide_edges(whole, rng)
+            seen = Network(context, kinds_of=whole)
+            graph = view(context)
+            vectors = dense(self._new_embedding(graph, seed).fit_transform(graph))
+            pairs, *labels = draw_examples(whole, seen, hidden, _N_EDGES, n_hard, rng)
+            rounds.append([Evidence.gather(seen, vectors, seed).columns(pairs, **kind), *labels])
+        return [np.concatenate(parts) for parts in zip(*rounds, strict=True)]
+
+    def _evidence(self, pairs: NodePairs) -> Evidence:
+        context = context_of(pairs.graph)
+        network = pairs.remember(Network, lambda: Network(context))
+        if context.schema.fingerprint == context_of(self.graph_).schema.fingerprint:
+            return Evidence(network, *self.tables_)
+        return Evidence.gather(network, dense(self.embedding_.transform(pairs.graph)), self.seed_)
+
+    def _vectors(self, pairs: NodePairs) -> np.ndarray:
+        """Return the unit vectors of the pairs' graph, in which `top_links` seeks candidates."""
+        with torch_scope():
+            return pairs.remember(self, lambda: self._evidence(pairs)).vectors
