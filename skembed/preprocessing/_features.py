@@ -104,12 +104,16 @@ class AttributesAround(NamedColumns):
 
     chosen_: np.ndarray = fitted()
     detailed_: np.ndarray = fitted()
+    is_flag_: np.ndarray = fitted()
 
     reads_attributes = True
 
     def fit(self, fitting: Fitting, graph: Source, *tables: Any) -> Tensor:
         self.chosen_ = _fullest(graph.context.attributes, _BRIEF_COLUMNS * self.most)
         self.detailed_ = _fullest(graph.context.attributes, self.most)
+        chosen = graph.context.attributes[:, self.chosen_]
+        is_other = (chosen.data != 1) & ~np.isnan(chosen.data)
+        self.is_flag_ = np.bincount(chosen.indices[is_other], minlength=len(self.chosen_)) == 0
         return super().fit(fitting, graph, *tables)
 
     def columns(self, graph: Source, combined: sp.csr_array, channels: list[sp.csr_array]) -> Named:
@@ -123,10 +127,13 @@ class AttributesAround(NamedColumns):
             means = _mean(values, combined)
             yield name, values
             yield f"{name}_mean", means
-            yield f"{name}_above_mean", values - means  # trees cannot subtract
+            is_amount = not self.is_flag_[position]  # of a flag, the mean says all
+            if is_amount:
+                yield f"{name}_above_mean", values - means  # trees cannot subtract
             if index not in self.detailed_:
                 continue
-            yield from _around(name, values, combined, ("std", "min", "max"))
+            if is_amount:
+                yield from _around(name, values, combined, ("std", "min", "max"))
             yield f"{name}_two_hop_mean", _mean(means, combined)
             for channel, edges in zip(self.channel_names, channels, strict=True):
                 if channel:
@@ -181,7 +188,8 @@ class NeighborFeatures(BaseEmbedding):
     """Named statistics of each node's surroundings, in their own units, for trees and for people.
 
     The columns are degrees and total weights by layer and direction; PageRank, clustering
-    and core number; each attribute, with its mean, spread and extremes over the neighbours;
+    and core number; each attribute with its mean over the neighbours and, unless it is 0 or 1,
+    its spread and extremes;
     the same of the edge attributes; and the ages of a node's first and last edge. Each
     neighbour counts once. Where there is nothing to measure, a column has its mean.
 
