@@ -10,7 +10,7 @@ from skembed.methods._profile import Block, roles, values
 
 # Each block's length against the codes', from words to a table. On words, longer blocks would
 # decide the cosines and the clusters, and add nothing to a classifier.
-_ROLES, _VALUES, _BENDS, _PLACE = (0.14, 0.4), (0.1, 0.7), (0.1, 0.35), (0.2, 0.6)
+_ROLES, _VALUES, _BENDS, _PLACE = (0.14, 0.4), (0.1, 0.7), (0.1, 0.35), (0.2, 0.5)
 _LEAST_WIDTH = 8
 _LEAST_LAYER_WIDTH = 4
 

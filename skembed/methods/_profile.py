@@ -7,6 +7,8 @@ from skembed.base import GRAPH, LINKS, Recipe
 from skembed.methods._inputs import Inputs
 
 _HOPS = 3
+# There are more means than own values, and fewer of them matter.
+_MEANS_WEIGHT = 0.75
 
 
 class Block(NamedTuple):
@@ -51,7 +53,7 @@ def values(
         ordered = recipe.add("axes", steps.Reduce(width=widths[0][0]), rows)
     means = recipe.add("value_means", steps.Surroundings(widths=widths), "walks", ordered)
     means = recipe.add("standard_value_means", steps.StandardiseColumns(), means)
-    rows = recipe.keep(recipe.add("values", steps.Join(weights=(1, 1)), rows, means))
+    rows = recipe.keep(recipe.add("values", steps.Join(weights=(1, _MEANS_WEIGHT)), rows, means))
     return Block(rows, width + sum(map(sum, widths))), own.share_
 
 

@@ -3,20 +3,22 @@
 Run it once for each new format. `test_stored.py` holds every later release to the samples.
 """
 
+import copy
 import pickle
 import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import scipy.sparse as sp
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 import skembed
 from skembed import Graph
 from skembed.datasets import make_graph
-from skembed.link_prediction import EdgeEmbedder, NodePairs, split_edges
-from skembed.preprocessing import NodeAttributes
+from skembed.link_prediction import EdgeEmbedder, LinkPredictor, NodePairs, PairFeatures, split_edges
+from skembed.preprocessing import NeighborFeatures, NeighborTargetEncoder, NodeAttributes, NodeEncoder
 
 N_OLD, N_NEW = 36, 4
 ATTRIBUTED = ["DiffusionEmbedding", "DANE", "SANRL", "MVCDNE", "DMGI"]
@@ -32,6 +34,9 @@ VARIANTS = [
     ("ordinary", "DMGI", "semi_supervised", True),
     ("multiplex", "DMGI", "aggregation", "attention"),
     ("multiplex", "DMGI", "self_weight", 3),
+    # These are wide enough for the blocks beside the codes.
+    *((kind, "DiffusionEmbedding", "n_components", 48) for kind in ("multiplex", "bare", "table")),
+    ("events", "DANE", "n_components", 48),
 ]
 
 
@@ -67,10 +72,17 @@ def graphs():
         ids = [f"n{i}" for i in range(n)]
         if kind == "multiplex":
             return Graph(None, values[:n], layers, node_ids=ids)
+        if kind == "events":
+            ends = np.column_stack(sp.triu(layers["calls"]).nonzero())
+            edges = pd.DataFrame(np.array(ids)[ends], columns=["source", "target"])
+            edges = edges.assign(when=ends.max(axis=1), amount=ends[:, 0] - 9.5)
+            nodes = pd.DataFrame({"id": ids, "bio": np.array(["red fox", "hen", "red"])[y[:n]]})
+            options = {"time": "when", "edge_attributes": ["amount"], "text": ["bio"]}
+            return Graph.from_edges(edges, nodes, **options)
         attributes = {"ordinary": values[:n], "bare": None, "table": table(y)[:n]}[kind]
         return Graph(layers["calls"], attributes, node_ids=ids)
 
-    kinds = ("ordinary", "multiplex", "bare", "table")
+    kinds = ("ordinary", "multiplex", "bare", "table", "events")
     return y, {kind: (build(kind, N_OLD), build(kind, N_OLD + N_NEW)) for kind in kinds}
 
 
@@ -78,20 +90,29 @@ def new_pairs(grown):
     return NodePairs(grown, [(f"n{N_OLD + i}", f"n{i}") for i in range(N_NEW)])
 
 
+def output(model, graph):
+    """Return what any stored model makes of a graph."""
+    if isinstance(model, NodeEncoder):
+        return model.set_params(graph=graph).transform([[node] for node in graph.node_ids])
+    if isinstance(model, EdgeEmbedder | LinkPredictor | PairFeatures):
+        graph = new_pairs(graph)
+    return model.predict_proba(graph) if hasattr(model, "classes_") else model.transform(graph)
+
+
 def main(folder):
     y, by_kind = graphs()
     expected = {}
 
-    def store(name, thing, output=None, saved=True):
+    def store(name, thing, result=None, saved=True):
         if saved:
             skembed.save(thing, folder / f"{name}.skembed")
         (folder / f"{name}.pickle").write_bytes(pickle.dumps(thing))
-        if output is not None:
-            expected[name] = output
+        if result is not None:
+            expected[name] = result
 
     for kind, (_, grown) in by_kind.items():
         store(kind, grown)
-    cases = [(kind, name, {}) for kind in by_kind for name in ESTIMATORS]
+    cases = [(kind, name, {}) for kind in by_kind if kind != "events" for name in ESTIMATORS]
     for kind, name, options in cases + [(k, n, {key: value}) for k, n, key, value in VARIANTS]:
         old, grown = by_kind[kind]
         seen = grown[:N_OLD] if "inductive" in options else old
@@ -106,6 +127,16 @@ def main(folder):
     store("ordinary-EdgeEmbedder", edges, edges.transform(new_pairs(grown)))
     pipeline = make_pipeline(small("DANE"), LogisticRegression()).fit(old, y[:N_OLD])
     store("ordinary-Pipeline", pipeline, pipeline.predict_proba(grown), saved=False)
+    old, grown = by_kind["events"]
+    for name, model in {
+        "NeighborFeatures": NeighborFeatures().fit(old),
+        "NeighborTargetEncoder": NeighborTargetEncoder().fit(old, y[:N_OLD]),
+        "NodeEncoder": NodeEncoder(small("SANRL"), old).fit([["n0"]]),
+        "PairFeatures": PairFeatures().fit(*split_edges(old)),
+        "LinkPredictor": LinkPredictor(small("DiffusionEmbedding")).fit(old),
+        "SANRL-aligned": small("SANRL").fit(old).align_to(small("DMGI").fit(old)),
+    }.items():
+        store(f"events-{name}", model, output(copy.copy(model), grown))
     store("unfitted", small("DANE", smoothing=3))
     np.savez_compressed(folder / "expected.npz", **expected)
 

@@ -13,6 +13,7 @@ from skembed import load, save
 from skembed.base import BaseEmbedding
 from tests.helpers import NAMES
 from tests.io import freeze
+from tests.io.freeze import output
 
 SAMPLES = sorted(Path(__file__).parent.glob("format*/kinds/*-*"))
 GRAPHS = freeze.graphs()[1]
@@ -20,12 +21,6 @@ GRAPHS = freeze.graphs()[1]
 
 def opened(path):
     return load(path) if path.suffix == ".skembed" else pickle.loads(path.read_bytes())
-
-
-def output(model, graph):
-    if hasattr(model, "predict_proba"):
-        return model.predict_proba(graph)
-    return model.transform(freeze.new_pairs(graph) if hasattr(model, "operator") else graph)
 
 
 def expected(path):
@@ -62,7 +57,7 @@ def test_a_stored_estimator_keeps_its_parameters_and_fits(path):
 @pytest.mark.parametrize("path", [p for p in SAMPLES if p.suffix == ".skembed"], ids=label)
 def test_a_stored_embedding_trains_on_in_its_space(path):
     model, graph = load(path), load(path.with_stem(path.stem.split("-")[0]))
-    if hasattr(model, "warm_start"):
+    if "warm_start" in model.get_params():
         before = model.embedding_
         model.set_params(warm_start=True).fit(graph, freeze.graphs()[0])
         assert np.corrcoef(before.ravel(), model.embedding_[: len(before)].ravel())[0, 1] > 0.7
