@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from sklearn.preprocessing import MultiLabelBinarizer
 
@@ -92,9 +93,11 @@ def join_matrix(matrix: Any, ids: pd.Index | None, what: str) -> Any:
 
 
 def as_indicators(y: Any) -> Any:
-    """Return a Series of lists or sets of labels as a column of 0 and 1 for each label."""
-    if isinstance(y, list) and y and all(isinstance(labels, set | frozenset) for labels in y):
-        y = pd.Series(y)
+    """Return lists or sets of labels as a column of 0 and 1 for each label."""
+    if isinstance(y, list) and y and all(map(pd.api.types.is_list_like, y)):
+        rows = np.asarray(y) if len(set(map(len, y))) == 1 else None
+        if rows is None or rows.dtype.kind not in "biuf":  # not a matrix of targets
+            y = pd.Series(y)
     is_column = isinstance(y, pd.Series) and y.dtype.kind == "O"
     if not (is_column and len(y) and y.map(pd.api.types.is_list_like).all()):
         return y

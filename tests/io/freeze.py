@@ -17,8 +17,19 @@ from sklearn.pipeline import make_pipeline
 import skembed
 from skembed import Graph
 from skembed.datasets import make_graph
-from skembed.link_prediction import EdgeEmbedder, LinkPredictor, NodePairs, PairFeatures, split_edges
-from skembed.preprocessing import NeighborFeatures, NeighborTargetEncoder, NodeAttributes, NodeEncoder
+from skembed.link_prediction import (
+    EdgeEmbedder,
+    LinkPredictor,
+    NodePairs,
+    PairFeatures,
+    split_edges,
+)
+from skembed.preprocessing import (
+    NeighborFeatures,
+    NeighborTargetEncoder,
+    NodeAttributes,
+    NodeEncoder,
+)
 
 N_OLD, N_NEW = 36, 4
 ATTRIBUTED = ["DiffusionEmbedding", "DANE", "SANRL", "MVCDNE", "DMGI"]

@@ -89,6 +89,11 @@ def test_an_unlabelled_node_gets_the_means_of_the_known_labels():
     assert table.loc[5, ["y_hop1", "labelled_hop1"]].tolist() == [4, 0]
 
 
+def test_lists_of_labels_get_a_column_each():
+    names = NeighborTargetEncoder().fit(star(3), [["a"], ["a", "b"], []]).get_feature_names_out()
+    assert names[:3].tolist() == ["y_a_hop1", "y_b_hop1", "labelled_hop1"]
+
+
 TARGETS = {
     "classes": (np.array(list("abc"))[np.arange(30) % 3], "b"),
     "numbers": (np.linspace(0, 1, 30), 1e30),
