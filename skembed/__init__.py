@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from skembed.methods._node2vec import Node2Vec
     from skembed.methods._sanrl import SANRL
 
-__version__ = "0.2.0"
+__version__ = "0.3.0.dev0"
 
 __all__ = [
     "DANE",

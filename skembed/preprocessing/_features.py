@@ -1,6 +1,6 @@
 """Named statistics of each node's surroundings."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from typing import Any, ClassVar
 
 import numpy as np
@@ -67,6 +67,12 @@ class Topology(NamedColumns):
     channel_names: tuple[str, ...]
     is_weighted: tuple[bool, ...]
 
+    strengths_: dict[Hashable, float] = fitted()
+
+    def fit(self, fitting: Fitting, graph: Source, *tables: Any) -> Tensor:
+        self.strengths_ = graph.context.layer_strengths()
+        return super().fit(fitting, graph, *tables)
+
     def columns(self, graph: Source, combined: sp.csr_array, channels: list[sp.csr_array]) -> Named:
         for name, is_weighted, edges in zip(
             self.channel_names, self.is_weighted, channels, strict=True
@@ -75,7 +81,7 @@ class Topology(NamedColumns):
             if is_weighted:
                 yield f"weight{name}", row_sums(edges)
         is_new = np.zeros(graph.context.n_nodes, bool) if graph.new is None else graph.new
-        arrows = graph.context.combined()
+        arrows = graph.context.combined(strengths=self.strengths_)
         ways = (links(m, directed=True, is_new=is_new) for m in (arrows.T.tocsr(), arrows))
         ranks, cores = pagerank(next(ways), next(ways), is_new), core_numbers(combined, is_new)
         yield "pagerank", ranks

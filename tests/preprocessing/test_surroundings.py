@@ -70,6 +70,13 @@ def test_a_new_node_is_described_as_in_a_fit_and_moves_no_old_row(planted):
     assert_allclose(new[exact], refit[exact], rtol=1e-5)
 
 
+def test_new_nodes_move_no_old_row_on_layers():
+    graph, _ = make_graph(100, n_attributes=2, homophily={"calls": 0.8, "mail": 0.3})
+    grown = graph.add_nodes(1).add_edges([(100, node) for node in range(80)], layer="calls")
+    fitted = NeighborFeatures().fit(graph)
+    assert_allclose(fitted.transform(grown[:100]), fitted.embedding_, rtol=1e-5)
+
+
 def test_a_hub_costs_no_more_than_its_edges():
     graph = star(200_000)
     assert frame(NeighborFeatures()).fit_transform(graph).loc[5, "neighbor_degree_max"] == 199_999
