@@ -4,9 +4,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
-import scipy.sparse as sp
 from sklearn.base import clone
 from sklearn.utils import check_consistent_length
 
@@ -21,6 +19,7 @@ from skembed.evaluation._protocols import (
     similarity_score,
 )
 from skembed.graph import Graph, as_graph, as_indicators, labels_in_order
+from skembed.results import dense
 
 
 def compare(
@@ -59,7 +58,7 @@ def compare(
     graph = as_graph(graph)
     y = as_indicators(labels_in_order(graph, y))
     check_consistent_length(graph, y)
-    y = y.toarray() if sp.issparse(y) else np.asarray(y)
+    y = dense(y)
     y = y[:, 0] if y.shape[1:] == (1,) else y
     # All checks come before the fits, which take long.
     if (is_missing := pd.isna(y).reshape(len(y), -1).any(axis=1)).any():

@@ -22,6 +22,7 @@ from skembed._labels import refuse_unknown_marker
 from skembed._limits import require_memory
 from skembed._parameters import integer, make_rng
 from skembed.graph import as_indicators, join_like
+from skembed.results import dense
 
 
 def classification_scores(
@@ -95,7 +96,7 @@ def multilabel_scores(
     """
     y = as_indicators(join_like(y, embedding, "y"))
     rows, y = check_X_y(embedding, y, accept_sparse="csr", multi_output=True)
-    rows, truth = normalize(rows), (y.toarray() if hasattr(y, "toarray") else y) > 0
+    rows, truth = normalize(rows), dense(y) > 0
 
     def score(train: np.ndarray, test: np.ndarray) -> dict[str, float]:
         odds = np.full(truth[test].shape, -np.inf)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from skembed.link_prediction._pairs import are_linked
+from skembed.link_prediction._pairs import are_linked, pair_keys
 
 #: Maps edges to as many pairs, some of which may turn out to be unusable.
 Proposal = Callable[[np.ndarray], np.ndarray]
@@ -27,7 +27,7 @@ def draw_non_edges(
     taken: set[int] = set()
     for propose in proposals:
         pairs[todo] = drawn = propose(models[todo])
-        keys = _pair_keys(drawn, n_nodes)
+        keys = pair_keys(drawn, n_nodes)
         is_bad = (drawn[:, 0] == drawn[:, 1]) | are_linked(edges, drawn) | is_repeat(drawn, n_nodes)
         is_bad |= np.fromiter(map(taken.__contains__, keys.tolist()), bool, len(keys))
         taken.update(keys[~is_bad].tolist())
@@ -104,7 +104,7 @@ def nearby_pairs(
 
 def is_repeat(pairs: np.ndarray, n_nodes: int) -> np.ndarray:
     """Return whether each pair came before, in either order."""
-    return pd.Index(_pair_keys(pairs, n_nodes)).duplicated()
+    return pd.Index(pair_keys(pairs, n_nodes)).duplicated()
 
 
 class _Pool:
@@ -127,7 +127,3 @@ def _step(edges: sp.csr_array, nodes: np.ndarray, rng: np.random.Generator) -> n
     nodes = nodes.copy()
     nodes[can_move] = edges.indices[rng.integers(starts[can_move], stops[can_move])]
     return nodes
-
-
-def _pair_keys(pairs: np.ndarray, n_nodes: int) -> np.ndarray:
-    return pairs.min(axis=1).astype(np.int64) * n_nodes + pairs.max(axis=1)

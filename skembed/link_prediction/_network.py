@@ -11,7 +11,7 @@ import scipy.sparse as sp
 from joblib import cpu_count
 
 from skembed.graph import Context, edge_ages, entry_rows, links
-from skembed.link_prediction._pairs import all_edges, entries
+from skembed.link_prediction._pairs import all_edges, entries, pair_keys
 from skembed.link_prediction._sides import node_kinds
 
 _ROWS_PER_THREAD = 2000
@@ -77,7 +77,8 @@ class Network:
             longest = np.nanmax(first, initial=0)
             by_node["first_edge_age"] = np.nan_to_num(first)
             by_node["last_edge_age"] = np.nan_to_num(last, nan=longest)
-            columns["pair_age"] = self._pair_ages.reindex(self._keys(pairs), fill_value=longest)
+            keys = pair_keys(pairs, self.n_nodes)
+            columns["pair_age"] = self._pair_ages.reindex(keys, fill_value=longest)
         for name, values in by_node.items():
             columns[f"source_{name}"], columns[f"target_{name}"] = values[pairs.T]
         return {name: np.asarray(values, np.float32) for name, values in columns.items()}
@@ -124,14 +125,11 @@ class Network:
         pairs = np.column_stack(np.divmod(keys[np.diff(keys, prepend=-1) > 0], self.n_nodes))
         return pairs[pairs[:, 0] != pairs[:, 1]]
 
-    def _keys(self, pairs: np.ndarray) -> np.ndarray:
-        return pairs.min(axis=1).astype(np.int64) * self.n_nodes + pairs.max(axis=1)
-
     @cached_property
     def _pair_ages(self) -> pd.Series:
         events = self.context.events
         assert events is not None
-        return pd.Series(events.ages()).groupby(self._keys(events.ends)).min()
+        return pd.Series(events.ages()).groupby(pair_keys(events.ends, self.n_nodes)).min()
 
 
 def _in_threads(compute: Callable[[np.ndarray], np.ndarray], rows: np.ndarray) -> np.ndarray:

@@ -114,6 +114,11 @@ def are_linked(edges: sp.csr_array, pairs: np.ndarray) -> np.ndarray:
     return (entries(edges, pairs) > 0) | (entries(edges, pairs[:, ::-1]) > 0)
 
 
+def pair_keys(pairs: np.ndarray, n_nodes: int) -> np.ndarray:
+    """Return a number for each pair, the same in either order."""
+    return pairs.min(axis=1).astype(np.int64) * n_nodes + pairs.max(axis=1)
+
+
 def entries(matrix: sp.csr_array, pairs: np.ndarray) -> np.ndarray:
     return matrix[pairs[:, 0], pairs[:, 1]] if len(pairs) else np.zeros(0)
 

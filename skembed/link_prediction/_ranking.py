@@ -5,13 +5,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skembed._limits import require_memory
 from skembed._parameters import integer
 from skembed.graph import Graph, as_graph, context_of, links, view
 from skembed.link_prediction._examples import N_CANDIDATES
 from skembed.link_prediction._network import Network
 from skembed.link_prediction._pairs import NodePairs, as_pairs, confidence, entries, with_indices
-from skembed.results import best_partners, node_vectors
+from skembed.results import best_partners, node_vectors, require_room_for_partners
 
 _PAIRS_PER_CALL = 262_144
 # Up to this many targets are all scored.
@@ -58,8 +57,7 @@ def top_links(model: Any, graph: Graph, nodes: Any, *, k: int = 10) -> pd.DataFr
         return _nearest(node_vectors(model, whole), network, sources, targets, k)
 
     k = min(k, len(targets))
-    job = f"Ranking {k:,} partners for each of {len(sources):,} nodes"
-    require_memory(64.0 * k * len(sources), job, "Lower k, or pass fewer nodes at a time.")
+    require_room_for_partners(k, len(sources))
     template = NodePairs(whole, [])
     template.memory = {Network: network}  # so that the graph is read and embedded only once
     count = len(targets) if len(targets) <= _FEW_TARGETS else max(N_CANDIDATES, 4 * k)

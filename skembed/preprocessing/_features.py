@@ -38,7 +38,7 @@ class NamedColumns(Step):
     names_: list[str] = fitted()
     means_: np.ndarray = fitted()
 
-    def columns(self, graph: Source, *tables: Any, **_: Any) -> Named:
+    def columns(self, graph: Source, *tables: Any) -> Named:
         raise NotImplementedError
 
     def fit(self, fitting: Fitting, graph: Source, *tables: Any) -> Tensor:

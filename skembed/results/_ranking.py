@@ -27,11 +27,7 @@ def best_partners(
     """
     targets, ids = candidates.indices, context_of(candidates).schema.index
     k = min(k, len(targets))
-    require_memory(
-        _BYTES_PER_PARTNER * float(k) * len(sources),
-        f"Ranking {k:,} partners for each of {len(sources):,} nodes",
-        "Lower k, or pass fewer nodes at a time.",
-    )
+    require_room_for_partners(k, len(sources))
     best = np.zeros((len(sources), k), int)
     best_scores = np.zeros((len(sources), k))
     step = max(_SCORES_PER_BLOCK // len(ids), 1)
@@ -52,6 +48,14 @@ def best_partners(
             "target": ids[targets[best[found]]],
             "score": best_scores[found],
         }
+    )
+
+
+def require_room_for_partners(k: int, n_sources: int) -> None:
+    require_memory(
+        _BYTES_PER_PARTNER * float(k) * n_sources,
+        f"Ranking {k:,} partners for each of {n_sources:,} nodes",
+        "Lower k, or pass fewer nodes at a time.",
     )
 
 
