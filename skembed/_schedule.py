@@ -10,7 +10,14 @@ class Schedule:
 
     max_epochs: int = 0
     learning_rate: float = 0.0
-    batch_size: int = 1
+    learning_rate_schedule: str = "cosine"
+    # With a tiny epsilon, Adam moves every weight at one speed, also in directions that hold
+    # only noise. With this one, weak gradients take small steps.
+    epsilon: float = 0.01
+    batch_size: int | None = 1
+    batches_per_epoch: int | None = 10
+    pretrain_epochs: int = 0
+    pretrain_rate: float = 0.0
     tol: float | None = None
     n_iter_no_change: int = 1
     walks_per_epoch: int | str = "auto"

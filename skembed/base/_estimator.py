@@ -1,11 +1,12 @@
 """The contract that every embedding estimator keeps."""
 
 import copy
+import inspect
 import numbers
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from contextlib import nullcontext
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -239,7 +240,13 @@ class BaseEmbedding(TransformerMixin, BaseEstimator, ABC):
             if missing := {"embedding_", "steps_", "schema_", "source_", "settings_"} - set(state):
                 raise ValueError(f"The stored {sorted(missing)} is missing.")
             state["steps_"] = restore_steps(state["steps_"])
-        super().__setstate__(state)
+        # Parameters that came after the estimator was stored take their defaults.
+        signature = inspect.signature(type(self)).parameters
+        later = {n: signature[n].default for n in self._get_param_names() if n not in state}
+        if "settings_" in state:
+            shaping = {name: value for name, value in later.items() if name not in _MAY_CHANGE}
+            state["settings_"] = shaping | state["settings_"]
+        super().__setstate__(later | state)
 
     def _learn(self, context: Context, fitting: Fitting) -> tuple[Runner, torch.Tensor]:
         key = None
@@ -248,14 +255,31 @@ class BaseEmbedding(TransformerMixin, BaseEstimator, ABC):
         # Threads with the same fit take turns, so that none repeats another's work.
         with FITS.turn((key, repr(self._parameters()))) if key else nullcontext():
             recipe = Recipe(Source(context, fitting.device), fitting, key)
+            return recipe, self._follow_recipe(recipe, fitting)
+
+    def _follow_recipe(self, recipe: Recipe, fitting: Fitting) -> torch.Tensor:
+        def embed() -> np.ndarray:
+            aside = replace(fitting, rng=copy.deepcopy(fitting.rng))
+            ahead = Recipe(recipe.graph, aside, None, given=recipe.begun())
+            return self._follow_recipe(ahead, aside).numpy(force=True)
+
+        fitting.embed = embed
+        try:
             recipe.add(LINKS, Links(), GRAPH)
             self._recipe(recipe)
-            return recipe, recipe.finish()
+            return recipe.finish()
+        finally:
+            fitting.embed = None  # or the cycle would keep the recipe's arrays alive
 
     def _resume(self, context: Context, fitting: Fitting) -> tuple[Runner, torch.Tensor]:
         self._check_same_space()
         runner = self._runner_on(context, attach_one_way=False)
-        return runner, runner.resume(fitting)
+        nodes = np.arange(context.n_nodes)
+
+        def embed() -> np.ndarray:
+            return Runner(runner.graph, runner.steps).transform(nodes).numpy(force=True)
+
+        return runner, runner.resume(replace(fitting, embed=embed))
 
     def _runner_on(self, context: Context, *, attach_one_way: bool = True) -> Runner:
         """Return a runner of the fitted steps on another graph, matched to the fitted one."""

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -22,11 +23,14 @@ class Recipe(Runner):
 
     A step is cached under ``key`` and all steps up to it. So two recipes share their
     work up to the first step in which they differ. With None, nothing is cached.
+    Steps that are ``given`` by name count as fitted.
     """
 
-    def __init__(self, graph: Source, fitting: Fitting, key: str | None) -> None:
+    def __init__(
+        self, graph: Source, fitting: Fitting, key: str | None, given: Mapping[str, Step] = {}
+    ) -> None:
         super().__init__(graph)
-        self._fitting, self._key = fitting, key
+        self._fitting, self._key, self._given = fitting, key, given
         self._keys: dict[str, str] = {}
         self._kept: set[str] = set()
         self._is_open = True
@@ -35,6 +39,9 @@ class Recipe(Runner):
         """Append a step that reads the named outputs, and return the name of its own."""
         if name in self.steps:
             raise ValueError(f"The recipe already has a step {name!r}.")
+        if name in self._given:
+            self.steps[name] = self._given[name]
+            return name
         self.steps[name] = step = replace(step, inputs=inputs, using=using)
         self._to_fit.append(name)
         if self._key is not None:
@@ -53,6 +60,10 @@ class Recipe(Runner):
         self.add(name, step, *inputs, using=using)
         self._fit_pending(self._fit_step)
         return self.steps[name]  # type: ignore[return-value]
+
+    def begun(self) -> dict[str, Step]:
+        """Return the steps that are fitted, and the one that is being fitted."""
+        return {name: step for name, step in self.steps.items() if name not in self._to_fit[1:]}
 
     def finish(self) -> Tensor:
         """Fit the remaining steps, and return the last one's output."""

@@ -25,12 +25,17 @@ from skembed.linalg._propagation import (
     with_self_loops,
 )
 from skembed.linalg._sampler import Sampler
+from skembed.linalg._wide import ReachedRows, Rows, SparseRows, WideRows
 
 __all__ = [
     "CHUNK_ROWS",
     "TINY",
+    "ReachedRows",
+    "Rows",
     "Sampler",
     "SparseOperator",
+    "SparseRows",
+    "WideRows",
     "as_array",
     "by_chunks",
     "column_blocks",

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -10,63 +10,76 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize, softplus
 
-from skembed._parameters import WEIGHT, Rule, one_of
+from skembed._parameters import BOOLEAN, NONE, POSITIVE, WEIGHT, Rule, one_of
 from skembed.base import LINKS, BaseEmbedding, Recipe
 from skembed.graph import Context
-from skembed.linalg import TINY, Sampler
+from skembed.linalg import TINY, Rows, Sampler
 from skembed.methods._finishing import finish
 from skembed.methods._inputs import attributes, two_views
 from skembed.methods._layout import lay_out
-from skembed.methods._sizes import network_sizes
+from skembed.methods._networks import descend
+from skembed.methods._published import PLAIN
+from skembed.methods._sizes import batch_size, network_sizes
 from skembed.methods._two_views import TwoViewCodes, attribute_half, structure_half
 from skembed.nn import (
     Autoencoder,
     Model,
     Perceptron,
-    mirrored_layers,
+    Pretraining,
     require_depth,
     squared_error,
-    train,
 )
-from skembed.steps import Fitting, fitted
+from skembed.steps import Fitting, added, fitted
 
-# Codes meet in dot products at this length, so that proximity cannot grow them without bound.
-_CODE_LENGTH = 1.5
+# The authors' code pre-trains each layer as a denoising autoencoder.
+_PRETRAINING = Pretraining(torch.optim.Adam, noise=0.2)
 
 
 class DANEModel(Model):
-    """The four losses, each as a mean over a batch of nodes and the pairs among them."""
+    """The four losses, each as a mean over a batch of nodes."""
 
     def __init__(
         self,
         coders: Sequence[Autoencoder],
-        inputs: Sequence[Tensor],
+        inputs: Sequence[Rows],
         links: sp.csr_array,
         step: "DANECodes",
         sampler: Sampler,
     ) -> None:
         super().__init__()
-        self.coders, self.inputs, self.links = nn.ModuleList(coders), inputs, links
-        self.negatives, self.relevance, self.sampler = step.negatives, step.relevance, sampler
+        self.coders: Any = nn.ModuleList(coders)
+        self.inputs, self.links, self.step, self.sampler = inputs, links, step, sampler
         self.n_nodes = links.shape[0]
         terms = ("high_order", "attribute", "first_order", "agreement")
         self.weights = {term: step.settings[f"{term}_weight"] for term in terms}
 
     def forward(self, nodes: np.ndarray) -> dict[str, Tensor]:
-        nodes = self.with_neighbours(nodes)
-        rows = [inputs[nodes] for inputs in self.inputs]
-        (u, rebuilt_m), (v, rebuilt_x) = (
-            coder(x) for coder, x in zip(self.coders, rows, strict=True)
+        if self.step.pairs == "graph":  # the partners are all nodes, among which the batch is `own`
+            own, partners, edges = nodes, self.inputs, self.links[nodes]
+        else:
+            nodes = self.with_neighbours(nodes)
+            own, partners = np.arange(len(nodes)), [rows[nodes] for rows in self.inputs]
+            edges = self.links[nodes][:, nodes]
+        edges = self.sampler.on_device(edges.toarray())
+        non_edges = edges == 0
+        non_edges[np.arange(len(own)), own] = False
+
+        views = list(zip(self.coders, partners, strict=True))
+        codes = torch.stack([coder.encode(rows) for coder, rows in views])
+        high_order, attribute = (
+            squared_error(coder.decode(code), rows[own].to_dense())
+            for (coder, rows), code in zip(views, codes[:, own], strict=True)
         )
-        u, v = _CODE_LENGTH * normalize(u), _CODE_LENGTH * normalize(v)
-        edges = self.sampler.on_device(self.links[nodes][:, nodes].toarray())
-        non_edges = (edges == 0).fill_diagonal_(False)
-        by_view = first_order(torch.stack([u, v]), edges, non_edges)
+        if self.step.code_length:
+            codes = self.step.code_length * normalize(codes, dim=2)
+        batch = codes[:, own]
+        by_view = first_order(batch @ codes.mT, edges, non_edges if self.step.contrast else None)
+        attraction = softplus(-(batch[0] * batch[1]).sum(dim=1))
         return {
-            "high_order": squared_error(rebuilt_m, rows[0]),
-            "attribute": squared_error(rebuilt_x, rows[1]),
-            "first_order": by_view[0] + self.relevance * by_view[1],
-            "agreement": self.agreement(u @ v.T, non_edges),
+            "high_order": high_order,
+            "attribute": attribute,
+            "first_order": by_view[0] + self.step.relevance * by_view[1],
+            "agreement": (attraction + self.repulsion(batch[0] @ codes[1].T, non_edges)).mean(),
         }
 
     def with_neighbours(self, nodes: np.ndarray) -> np.ndarray:
@@ -78,27 +91,29 @@ class DANEModel(Model):
         entries = self.sampler.rng.integers(starts[ends > starts], ends[ends > starts])
         return np.union1d(seeds, self.links.indices[entries])
 
-    def agreement(self, scores: Tensor, non_edges: Tensor) -> Tensor:
-        if self.negatives == "all":
+    def repulsion(self, scores: Tensor, non_edges: Tensor) -> Tensor:
+        if self.step.negatives == "all":
             shares = non_edges / non_edges.sum(dim=1, keepdim=True).clamp_min(1)
-            repulsion = (softplus(scores) * shares).sum(dim=1)
-        else:
-            chosen = self.choose_negatives(scores.detach(), non_edges)
-            repulsion = (softplus(scores.gather(1, chosen)) * non_edges.gather(1, chosen))[:, 0]
-        return (softplus(-scores.diagonal()) + repulsion).mean()
+            return (softplus(scores) * shares).sum(dim=1)
+        chosen = self.choose_negatives(scores.detach(), non_edges)
+        return (softplus(scores.gather(1, chosen)) * non_edges.gather(1, chosen))[:, 0]
 
     def choose_negatives(self, scores: Tensor, non_edges: Tensor) -> Tensor:
         """Return a column for each row: a non-edge, if the row has one."""
-        preference = torch.zeros_like(scores) if self.negatives == "random" else -scores
-        if self.negatives != "most_negative":  # Gumbel noise turns the maximum into a draw
+        preference = torch.zeros_like(scores) if self.step.negatives == "random" else -scores
+        if self.step.negatives != "most_negative":  # Gumbel noise turns the maximum into a draw
             noise = self.sampler.rng.standard_exponential(scores.shape, np.float32)
             preference -= self.sampler.on_device(noise).clamp_min(TINY).log()
         return preference.masked_fill_(~non_edges, -torch.inf).argmax(dim=1, keepdim=True)
 
 
-def first_order(codes: Tensor, edges: Tensor, non_edges: Tensor) -> Tensor:
-    """Return each view's mean logistic loss of edges, by weight, plus that of non-edges."""
-    scores = codes @ codes.mT
+def first_order(scores: Tensor, edges: Tensor, non_edges: Tensor | None) -> Tensor:
+    """Return each view's mean logistic loss of edges, by weight, plus that of non-edges.
+
+    Without those, it is the sum over a node's edges, for the average node.
+    """
+    if non_edges is None:
+        return softplus(-scores[:, edges > 0]).sum(dim=1) / len(edges)
     edge_shares = edges / edges.sum().clamp_min(TINY)
     shares = edge_shares + non_edges / non_edges.sum().clamp_min(1)
     errors = softplus(scores) * shares - scores * edge_shares  # as softplus(-s) on edges
@@ -109,6 +124,9 @@ class DANECodes(TwoViewCodes):
     """An autoencoder for each view, trained on DANE's losses."""
 
     negatives: str
+    pairs: str = added("batch")
+    contrast: bool = added(True)
+    code_length: float | None = added(1.5)
     high_order_weight: float
     attribute_weight: float
     first_order_weight: float
@@ -120,20 +138,22 @@ class DANECodes(TwoViewCodes):
     attribute_encoder_: list[np.ndarray] = fitted()
     attribute_decoder_: list[np.ndarray] = fitted()
 
-    def start(self, fitting: Fitting, structure: Tensor, attributes: Tensor, links: Any) -> None:
-        self._keep([mirrored_layers(w, fitting) for w in self.widths(structure, attributes)])
+    def start(self, fitting: Fitting, structure: Rows, attributes: Rows, links: Any) -> None:
+        views = zip((structure, attributes), self.widths, strict=True)
+        self._keep([self.first_layers(rows, widths, fitting) for rows, widths in views])
 
     def train(
-        self, fitting: Fitting, structure: Tensor, attributes: Tensor, links: sp.csr_array
+        self, fitting: Fitting, structure: Rows, attributes: Rows, links: sp.csr_array
     ) -> None:
-        coders = [Autoencoder(pair, self.activation, fitting.device) for pair in self._networks()]
+        coders = [Autoencoder(pair, self.bend, fitting.device) for pair in self._networks()]
+        for coder, rows in zip(coders, (structure, attributes), strict=True):
+            _PRETRAINING.run(coder.encode, coder.decode, rows, fitting, fitting.schedule)
         model = partial(DANEModel, coders, [structure, attributes], links, self, fitting)
-        self.history_ = train(model, fitting, fitting.schedule)
-        self._keep([coder.arrays() for coder in coders])
+        descend(self, fitting, model, lambda: self._keep([coder.arrays() for coder in coders]))
 
-    def apply(self, structure: Tensor, attributes: Tensor) -> Tensor:
-        u = Perceptron(self.structure_encoder_, self.activation, structure.device)(structure)
-        v = Perceptron(self.attribute_encoder_, self.activation, structure.device)(attributes)
+    def apply(self, structure: Rows, attributes: Rows) -> Tensor:
+        u = Perceptron(self.structure_encoder_, self.bend, structure.device)(structure)
+        v = Perceptron(self.attribute_encoder_, self.bend, structure.device)(attributes)
         return self.join(u, v)
 
     def check(self) -> None:
@@ -149,6 +169,24 @@ class DANECodes(TwoViewCodes):
     def _keep(self, networks: list[tuple[list[np.ndarray], list[np.ndarray]]]) -> None:
         self.structure_encoder_, self.structure_decoder_ = networks[0]
         self.attribute_encoder_, self.attribute_decoder_ = networks[1]
+
+
+_PUBLISHED: dict[str, Any] = PLAIN | {
+    "n_components": 200,
+    "structure_hidden_layers": (200,),
+    "attribute_hidden_layers": (200,),
+    "final_activation": True,
+    "pretrain_epochs": 20,
+    "order": 10,
+    "pairs": "graph",
+    "contrast": False,
+    "code_length": None,
+    "agreement_weight": 1.0,
+    "structure_weight": 1.0,
+    "max_epochs": 20,
+    "batch_size": 100,
+    "learning_rate": 1e-4,
+}
 
 
 class DANE(BaseEmbedding):
@@ -167,11 +205,28 @@ class DANE(BaseEmbedding):
         The same for the attributes.
     activation : {"leaky_relu", "relu", "sigmoid", "tanh"}, default="leaky_relu"
         Of the hidden layers.
+    final_activation : bool, default=False
+        Also apply the activation to the codes and to the rebuilt rows.
+    init : {"linear", "random"}, default="linear"
+        Start as the best linear autoencoder, with activations shifted to pass through zero with
+        slope one; or from random weights, with the plain activations.
+    pretrain_epochs : int, default=0
+        Epochs in which each layer and its mirror first train alone. 0 is off.
+    pretrain_rate : float, default=0.001
+        The rate of Adam in those epochs.
     order : int, default=4
         Steps of the proximity matrix ``T + ... + T^order`` (k).
     negatives : {"most_negative", "importance", "random", "all"}, default="most_negative"
-        Which of a batch's non-neighbours the agreement loss pushes away: the least similar, a
+        Which of a node's non-neighbours the agreement loss pushes away: the least similar, a
         draw that favours the dissimilar, a uniform draw, or all.
+    pairs : {"batch", "graph"}, default="batch"
+        Where a batch finds its edges and negatives: among its own nodes, or among all. With
+        "graph", every step encodes every node.
+    contrast : bool, default=True
+        The first-order loss is a mean over edges plus one over non-edges. With False it is the
+        paper's sum over each node's edges.
+    code_length : float or None, default=1.5
+        Codes meet in dot products at this length, so that no loss can grow them without bound.
     high_order_weight : float, default=1.0
         Weight of rebuilding the proximity rows (L_h).
     attribute_weight : float, default=1.0
@@ -185,6 +240,12 @@ class DANE(BaseEmbedding):
     profile_weight : float, default=1.0
         Factor on the profile, which stands beside the codes: a node's own values, its degrees
         and its neighbours' means, each in columns of its own. 0 is off.
+    scaling : {"auto", "sum", "none"}, default="auto"
+        Scale each attribute column by its kind, divide each row by its sum, or do neither. Only
+        with "auto" does ``column_focus`` have an effect.
+    sketch : bool, default=True
+        Encode narrow sketches. With False the networks read whole rows, kept sparse, and
+        ``rank`` and ``edge_focus`` shape only the profile.
     rank : int, default=256
         Width to which the attributes are sketched. The structure gets half of it.
     column_focus : float, default=0.25
@@ -197,12 +258,20 @@ class DANE(BaseEmbedding):
         Damp directions whose variance is below this multiple of the mean. 0 is off.
     denoising : float, default=0.0
         How strongly to pull each vector toward groups of similar ones. 0 is off.
+    standardize : bool, default=True
+        Centre the codes, and bring them to one length.
     max_epochs : int, default=6
-        An epoch is 10 random batches, whatever the size of the graph. 0 skips training.
-    batch_size : int, default=256
-        Nodes in a batch.
+        0 skips training.
+    batches_per_epoch : int or None, default=10
+        Random batches in an epoch, whatever the size of the graph. None is a full pass.
+    batch_size : int or None, default=256
+        Nodes in a batch. None is all of them.
     learning_rate : float, default=0.02
-        Adam's first rate, which falls to zero along a cosine.
+        Adam's first rate.
+    learning_rate_schedule : {"cosine", "constant"}, default="cosine"
+        The rate falls to zero, or stays. An ``LRScheduler`` among the callbacks replaces either.
+    epsilon : float, default=0.01
+        Adam's epsilon. A large one keeps directions with weak gradients still.
     tol : float or None, default=1e-4
         Stop once the training loss has not fallen by this much for ``n_iter_no_change`` epochs.
     n_iter_no_change : int, default=5
@@ -248,6 +317,9 @@ class DANE(BaseEmbedding):
     _rules: ClassVar[Mapping[str, Rule]] = {
         "structure_weight": WEIGHT,
         "negatives": one_of("most_negative", "importance", "random", "all"),
+        "pairs": one_of("batch", "graph"),
+        "contrast": BOOLEAN,
+        "code_length": NONE | POSITIVE,
         "high_order_weight": WEIGHT,
         "attribute_weight": WEIGHT,
         "first_order_weight": WEIGHT,
@@ -261,23 +333,36 @@ class DANE(BaseEmbedding):
         structure_hidden_layers: Sequence[int] = (128,),
         attribute_hidden_layers: Sequence[int] = (128,),
         activation: str = "leaky_relu",
+        final_activation: bool = False,
+        init: str = "linear",
+        pretrain_epochs: int = 0,
+        pretrain_rate: float = 0.001,
         order: int = 4,
         negatives: str = "most_negative",
+        pairs: str = "batch",
+        contrast: bool = True,
+        code_length: float | None = 1.5,
         high_order_weight: float = 1.0,
         attribute_weight: float = 1.0,
         first_order_weight: float = 1.0,
         agreement_weight: float = 0.05,
         structure_weight: float = 0.5,
         profile_weight: float = 1.0,
+        scaling: str = "auto",
+        sketch: bool = True,
         rank: int = 256,
         column_focus: float = 0.25,
         edge_focus: float = 0.1,
         smoothing: int = 12,
         sharpening: float = 0.0,
         denoising: float = 0.0,
+        standardize: bool = True,
         max_epochs: int = 6,
-        batch_size: int = 256,
+        batches_per_epoch: int | None = 10,
+        batch_size: int | None = 256,
         learning_rate: float = 0.02,
+        learning_rate_schedule: str = "cosine",
+        epsilon: float = 0.01,
         tol: float | None = 1e-4,
         n_iter_no_change: int = 5,
         inductive: bool = False,
@@ -292,23 +377,36 @@ class DANE(BaseEmbedding):
         self.structure_hidden_layers = structure_hidden_layers
         self.attribute_hidden_layers = attribute_hidden_layers
         self.activation = activation
+        self.final_activation = final_activation
+        self.init = init
+        self.pretrain_epochs = pretrain_epochs
+        self.pretrain_rate = pretrain_rate
         self.order = order
         self.negatives = negatives
+        self.pairs = pairs
+        self.contrast = contrast
+        self.code_length = code_length
         self.high_order_weight = high_order_weight
         self.attribute_weight = attribute_weight
         self.first_order_weight = first_order_weight
         self.agreement_weight = agreement_weight
         self.structure_weight = structure_weight
         self.profile_weight = profile_weight
+        self.scaling = scaling
+        self.sketch = sketch
         self.rank = rank
         self.column_focus = column_focus
         self.edge_focus = edge_focus
         self.smoothing = smoothing
         self.sharpening = sharpening
         self.denoising = denoising
+        self.standardize = standardize
         self.max_epochs = max_epochs
+        self.batches_per_epoch = batches_per_epoch
         self.batch_size = batch_size
         self.learning_rate = learning_rate
+        self.learning_rate_schedule = learning_rate_schedule
+        self.epsilon = epsilon
         self.tol = tol
         self.n_iter_no_change = n_iter_no_change
         self.inductive = inductive
@@ -322,6 +420,11 @@ class DANE(BaseEmbedding):
     structure_embedding_ = property(structure_half)
     attribute_embedding_ = property(attribute_half)
 
+    @classmethod
+    def as_published(cls, **parameters: Any) -> Self:
+        """Return the method as its paper has it, for a baseline. ``parameters`` override that."""
+        return cls(**_PUBLISHED | parameters)
+
     def _recipe(self, recipe: Recipe) -> None:
         inputs = attributes(recipe, self)
         layout = lay_out(recipe, self, inputs, has_place=True)
@@ -331,4 +434,5 @@ class DANE(BaseEmbedding):
         finish(recipe, self, codes, inputs, layout)
 
     def _sizes(self, context: Context) -> dict[str, float]:
-        return network_sizes(self, context, per_node=20.0 * min(self.batch_size, context.n_nodes))
+        n_partners = context.n_nodes if self.pairs == "graph" else batch_size(self, context)
+        return network_sizes(self, context, per_node=20.0 * n_partners)

@@ -22,19 +22,25 @@ def finish(
     recipe: Recipe, method: Any, codes: str, inputs: Inputs, layout: Layout, step: str | None = None
 ) -> None:
     """Smooth an attribute method's codes, bring them to length, and add the other blocks."""
-    rows = "standard_codes"
-    if len(recipe.fit(rows, steps.Standardise(), codes).centre_) > layout.code_width:
+    standardizes = getattr(method, "standardize", True)
+
+    def standard(name: str, rows: str) -> str:
+        return recipe.add(name, steps.Standardise(), rows) if standardizes else rows
+
+    rows = standard("standard_codes", codes)
+    if getattr(recipe.steps[codes], "n_components", inputs.width) > layout.code_width:
         rows = recipe.add("reduce", steps.Reduce(width=layout.code_width), rows)
     rows = smooth(recipe, recipe.keep(rows), method.smoothing, inputs.relevance, step)
-    rows = recipe.add("smoothed", steps.Standardise(), rows)
+    rows = standard("smoothed", rows)
     if method.sharpening:
         rows = recipe.add("sharpen", steps.Sharpen(noise=method.sharpening), rows)
-        rows = recipe.add("sharpened", steps.Standardise(), rows)
+        rows = standard("sharpened", rows)
     if method.denoising:
         rows = recipe.add("denoise", steps.Denoise(weight=method.denoising), rows)
-    keeps_sizes = bool(inputs.n_columns) and "own_values" not in recipe.steps
-    output = steps.OutputLength(width=layout.code_width, keeps_sizes=keeps_sizes)
-    rows = recipe.add("output", output, rows)
+    if standardizes:
+        keeps_sizes = bool(inputs.n_columns) and "own_values" not in recipe.steps
+        output = steps.OutputLength(width=layout.code_width, keeps_sizes=keeps_sizes)
+        rows = recipe.add("output", output, rows)
     if layout.gains:
         gains = (1, *(steps.OUTPUT_LENGTH * gain for gain in layout.gains.values()))
         weights = tuple(gain / layout.square**0.5 for gain in gains)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -10,26 +10,29 @@ import torch
 from sklearn.preprocessing import normalize
 from torch import Tensor, nn
 
-from skembed._parameters import POSITIVE, WEIGHT, Rule, one_of, real
+from skembed._parameters import BOOLEAN, POSITIVE, WEIGHT, Rule, one_of, real
 from skembed.base import LINKS, BaseEmbedding, Recipe
 from skembed.graph import Context
-from skembed.linalg import Sampler
+from skembed.linalg import Rows, Sampler, SparseRows, WideRows
 from skembed.methods._finishing import finish
-from skembed.methods._inputs import attributes, two_views
+from skembed.methods._inputs import attributes, two_views, whole_links
 from skembed.methods._layout import lay_out
+from skembed.methods._networks import descend
+from skembed.methods._published import PLAIN
 from skembed.methods._sizes import network_sizes
 from skembed.methods._two_views import VIEWS, TwoViewCodes, attribute_half, structure_half
 from skembed.nn import (
     Dense,
     Model,
     Perceptron,
+    Pretraining,
     SparseTarget,
+    WholeTarget,
     dropout,
-    mirrored_layers,
     require_depth,
-    train,
+    stressed_error,
 )
-from skembed.steps import Fitting, ScaledRows, fitted
+from skembed.steps import Fitting, ScaledRows, added, fitted
 
 # EB starts with the other view as a hint, which its gates can then turn up.
 _CROSS_START = 0.3
@@ -42,12 +45,12 @@ class Encoders(nn.Module):
         super().__init__()
         own = step.structure_encoder_, step.attribute_encoder_
         cross = (step.structure_cross_, step.attribute_cross_) if step.gates_ else ()
-        self.own: Any = nn.ModuleList(Perceptron(p, step.activation, device) for p in own)
-        self.cross: Any = nn.ModuleList(Perceptron(p, step.activation, device) for p in cross)
+        self.own: Any = nn.ModuleList(Perceptron(p, step.bend, device) for p in own)
+        self.cross: Any = nn.ModuleList(Perceptron(p, step.bend, device) for p in cross)
         self.gates: Any = nn.ModuleList(Dense(gate, device) for gate in step.gates_)
         self.rate = step.dropout
 
-    def forward(self, views: Sequence[Tensor], sampler: Sampler | None = None) -> list[Tensor]:
+    def forward(self, views: Sequence[Rows], sampler: Sampler | None = None) -> list[Tensor]:
         """Return each view's code. Dropout acts only with a ``sampler``."""
         codes = [encode(rows) for encode, rows in zip(self.own, views, strict=True)]
         for view, gate in enumerate(self.gates):
@@ -64,17 +67,18 @@ class MVCDNEModel(Model):
         self,
         encoders: Encoders,
         decoders: dict[str, Perceptron],
-        inputs: Sequence[Tensor],
-        targets: Sequence[SparseTarget],
+        inputs: Sequence[Rows],
+        targets: Sequence[SparseTarget | WholeTarget],
         weights: dict[str, float],
+        sampler: Sampler,
     ) -> None:
         super().__init__()
         self.encoders, self.decoders = encoders, nn.ModuleDict(decoders)
         self.inputs, self.targets, self.weights = inputs, targets, weights
-        self.n_nodes = len(inputs[0])
+        self.n_nodes, self.sampler = len(inputs[0]), sampler
 
     def forward(self, nodes: np.ndarray) -> dict[str, Tensor]:
-        sampler = self.targets[0].sampler if self.training else None
+        sampler = self.sampler if self.training else None
         codes = self.encoders([rows[nodes] for rows in self.inputs], sampler)
         terms: dict[str, Tensor] = {}
         for view, name in enumerate(VIEWS):
@@ -88,13 +92,14 @@ class MVCDNEModel(Model):
 
 
 class MVCDNECodes(TwoViewCodes):
-    """MVC-DNE's encoders. Training also reads each view's wide rows and the basis of its sketch."""
+    """MVC-DNE's encoders. Training also reads each view's wide rows, and any sketch's basis."""
 
     variant: str
     cross_view_weight: float
     dropout: float
     structure_nonzero_weight: float
     attribute_nonzero_weight: float
+    balance_views: bool = added(True)
 
     structure_encoder_: list[np.ndarray] = fitted()
     attribute_encoder_: list[np.ndarray] = fitted()
@@ -103,29 +108,30 @@ class MVCDNECodes(TwoViewCodes):
     attribute_cross_: list[np.ndarray] = fitted()
     gates_: list[np.ndarray] = fitted()
 
-    def start(self, fitting: Fitting, structure: Tensor, attributes: Tensor, *wide: Any) -> None:
-        widths = self.widths(structure, attributes)
-        own = [mirrored_layers(w, fitting)[0] for w in widths]
+    def start(self, fitting: Fitting, structure: Rows, attributes: Rows, *wide: Any) -> None:
+        views = list(zip((structure, attributes), self.widths, strict=True))
+        own = [self.first_layers(*view, fitting)[0] for view in views]
         self.structure_encoder_, self.attribute_encoder_ = own
         self.structure_cross_, self.attribute_cross_, self.gates_ = [], [], []
         if self.variant == "encoder":
-            cross = [mirrored_layers(w, fitting)[0] for w in reversed(widths)]
+            cross = [self.first_layers(*view, fitting)[0] for view in reversed(views)]
             for layers in cross:
                 layers[-1] *= _CROSS_START
             self.structure_cross_, self.attribute_cross_ = cross
-            width = widths[0][-1]
+            width = self.widths[0][-1]
             self.gates_ = [np.zeros((2 * width + 1, width), np.float32) for _ in VIEWS]
 
-    def train(self, fitting: Fitting, structure: Tensor, attributes: Tensor, *wide: Any) -> None:
+    def train(self, fitting: Fitting, structure: Rows, attributes: Rows, *wide: Any) -> None:
         encoders = Encoders(self, fitting.device)
-        model = partial(self._model, fitting, encoders, [structure, attributes], wide)
-        self.history_ = train(model, fitting, fitting.schedule)
-        self.structure_encoder_, self.attribute_encoder_ = (p.arrays() for p in encoders.own)
-        if self.gates_:
-            self.structure_cross_, self.attribute_cross_ = (p.arrays() for p in encoders.cross)
-            self.gates_ = [gate.array() for gate in encoders.gates]
+        model = self._model(fitting, encoders, [structure, attributes], wide)
+        for view, (name, rows) in enumerate(zip(VIEWS, model.inputs, strict=True)):
+            stress = model.targets[view].nonzero_weight if isinstance(rows, WideRows) else 1
+            way = Pretraining(torch.optim.SGD, error=partial(_pretraining_error, stress))
+            decoder: Any = model.decoders[f"{name}_self"]
+            way.run(encoders.own[view], decoder, rows, fitting, fitting.schedule)
+        descend(self, fitting, lambda: model, partial(self._keep, encoders))
 
-    def apply(self, structure: Tensor, attributes: Tensor) -> Tensor:
+    def apply(self, structure: Rows, attributes: Rows) -> Tensor:
         return self.join(*Encoders(self, structure.device)([structure, attributes]))
 
     def check(self) -> None:
@@ -137,32 +143,67 @@ class MVCDNECodes(TwoViewCodes):
         require_depth(depths[0] * is_gated, self.attribute_cross_)
         require_depth(2 * is_gated, self.gates_)
 
+    def _keep(self, encoders: Encoders) -> None:
+        self.structure_encoder_, self.attribute_encoder_ = (p.arrays() for p in encoders.own)
+        if self.gates_:
+            self.structure_cross_, self.attribute_cross_ = (p.arrays() for p in encoders.cross)
+            self.gates_ = [gate.array() for gate in encoders.gates]
+
     def _model(
-        self, fitting: Fitting, encoders: Encoders, inputs: list[Tensor], wide: Sequence[Any]
+        self, fitting: Fitting, encoders: Encoders, inputs: list[Rows], wide: Sequence[Any]
     ) -> MVCDNEModel:
         stresses = self.structure_nonzero_weight, self.attribute_nonzero_weight
         shares = {"self": 1.0}
         if self.variant == "decoder":
             shares = {"self": 1 - self.cross_view_weight, "cross": self.cross_view_weight}
         weights, decoders = {}, {}
-        for name, widths, stress in zip(VIEWS, self.widths(*inputs), stresses, strict=True):
+        for name, rows, widths, stress in zip(VIEWS, inputs, self.widths, stresses, strict=True):
             for source, share in shares.items():
-                weights[f"{name}_{source}"] = share / stress**2  # puts both views on one scale
-                *hidden, last = mirrored_layers(widths, fitting)[1]
-                decoder = Perceptron([*hidden, last * 0], self.activation, fitting.device)
-                decoders[f"{name}_{source}"] = decoder
-        targets = [
-            SparseTarget(partial(_wide_rows, table), fitting.on_device(basis), stress, fitting)
-            for table, basis, stress in zip(wide[0::2], wide[1::2], stresses, strict=True)
-        ]
-        return MVCDNEModel(encoders, decoders, inputs, targets, weights)
+                weights[f"{name}_{source}"] = share / stress**2 if self.balance_views else share
+                layers = self.first_layers(rows, widths, fitting)[1]
+                layers[-1] *= self.init == "random"  # a linear start would mirror the wrong code
+                decoders[f"{name}_{source}"] = Perceptron(layers, self.bend, fitting.device)
+        targets: list[SparseTarget] | list[WholeTarget]
+        if isinstance(inputs[0], WideRows):
+            tables = zip(wide, stresses, strict=True)
+            targets = [WholeTarget(partial(_wide_rows, t), stress) for t, stress in tables]
+        else:
+            targets = [
+                SparseTarget(partial(_wide_rows, table), fitting.on_device(basis), stress, fitting)
+                for table, basis, stress in zip(wide[0::2], wide[1::2], stresses, strict=True)
+            ]
+        return MVCDNEModel(encoders, decoders, inputs, targets, weights, fitting)
 
 
-def _wide_rows(table: ScaledRows | sp.csr_array, nodes: np.ndarray) -> sp.csr_array:
-    """Return the rows that must be rebuilt: scaled attributes, or links at unit length."""
+def _pretraining_error(stress: float, rebuilt: Tensor, target: Tensor) -> Tensor:
+    """Plain SGD, unlike Adam, would take steps that grow with the stress."""
+    return stressed_error(rebuilt, target, stress) / stress**2
+
+
+def _wide_rows(table: ScaledRows | SparseRows | sp.csr_array, nodes: np.ndarray) -> sp.csr_array:
+    """Return the rows to rebuild: scaled attributes, or links, whole or at unit length."""
     if isinstance(table, ScaledRows):
         return table[nodes].matrix(keep_missing=True)
+    if isinstance(table, SparseRows):
+        return table[nodes].factors[0]
     return normalize(table[nodes])
+
+
+_PUBLISHED: dict[str, Any] = PLAIN | {
+    "n_components": 200,
+    "structure_hidden_layers": (),
+    "attribute_hidden_layers": (),
+    "activation": "sigmoid",
+    "final_activation": True,
+    "pretrain_epochs": 5,
+    "cross_view_weight": 0.5,
+    "structure_nonzero_weight": 7.0,
+    "balance_views": False,
+    "structure_weight": 1.0,
+    "max_epochs": 20,
+    "batch_size": 32,
+    "learning_rate": 1e-3,
+}
 
 
 class MVCDNE(BaseEmbedding):
@@ -182,7 +223,16 @@ class MVCDNE(BaseEmbedding):
     attribute_hidden_layers : tuple of int, default=()
         The same for the attributes.
     activation : {"leaky_relu", "relu", "sigmoid", "tanh"}, default="sigmoid"
-        Of the hidden layers.
+        Of the hidden layers, if there are any.
+    final_activation : bool, default=False
+        Also apply the activation to the codes and to the rebuilt rows.
+    init : {"linear", "random"}, default="linear"
+        Start as the best linear autoencoder, with activations shifted to pass through zero with
+        slope one; or from random weights, with the plain activations.
+    pretrain_epochs : int, default=0
+        Epochs in which each layer and its mirror first train alone. 0 is off.
+    pretrain_rate : float, default=0.1
+        The rate of SGD in those epochs.
     order : int, default=1
         Steps of proximity that the structure encoder reads. 1 is the adjacency row.
     cross_view_weight : float, default=0.75
@@ -193,11 +243,19 @@ class MVCDNE(BaseEmbedding):
         Factor on the error at a link (beta_T).
     attribute_nonzero_weight : float, default=5.0
         Factor on the error at a non-zero attribute (beta_P).
+    balance_views : bool, default=True
+        Divide each view's loss by the square of its factor, so that the views count equally.
     structure_weight : float, default=0.3
         Length of the structure's code in the output, against 1 for the attributes'.
     profile_weight : float, default=1.0
         Factor on the profile, which stands beside the codes: a node's own values, its degrees
         and its neighbours' means, each in columns of its own. 0 is off.
+    scaling : {"auto", "sum", "none"}, default="auto"
+        Scale each attribute column by its kind, divide each row by its sum, or do neither. Only
+        with "auto" does ``column_focus`` have an effect.
+    sketch : bool, default=True
+        Encode narrow sketches. With False the networks read whole rows, kept sparse, and
+        ``rank`` and ``edge_focus`` shape only the profile.
     rank : int, default=256
         Width to which the attributes are sketched. The structure gets half of it.
     column_focus : float, default=0.25
@@ -210,12 +268,20 @@ class MVCDNE(BaseEmbedding):
         Damp directions whose variance is below this multiple of the mean. 0 is off.
     denoising : float, default=0.4
         How strongly to pull each vector toward groups of similar ones. 0 is off.
+    standardize : bool, default=True
+        Centre the codes, and bring them to one length.
     max_epochs : int, default=4
-        An epoch is 10 random batches, whatever the size of the graph. 0 skips training.
-    batch_size : int, default=256
-        Nodes in a batch.
+        0 skips training.
+    batches_per_epoch : int or None, default=10
+        Random batches in an epoch, whatever the size of the graph. None is a full pass.
+    batch_size : int or None, default=256
+        Nodes in a batch. None is all of them.
     learning_rate : float, default=0.06
-        Adam's first rate, which falls to zero along a cosine.
+        Adam's first rate.
+    learning_rate_schedule : {"cosine", "constant"}, default="cosine"
+        The rate falls to zero, or stays. An ``LRScheduler`` among the callbacks replaces either.
+    epsilon : float, default=0.01
+        Adam's epsilon. A large one keeps directions with weak gradients still.
     tol : float or None, default=1e-4
         Stop once the training loss has not fallen by this much for ``n_iter_no_change`` epochs.
     n_iter_no_change : int, default=5
@@ -265,6 +331,7 @@ class MVCDNE(BaseEmbedding):
         "dropout": real(0, 0.99),
         "structure_nonzero_weight": POSITIVE,
         "attribute_nonzero_weight": POSITIVE,
+        "balance_views": BOOLEAN,
     }
 
     def __init__(
@@ -275,22 +342,33 @@ class MVCDNE(BaseEmbedding):
         structure_hidden_layers: Sequence[int] = (),
         attribute_hidden_layers: Sequence[int] = (),
         activation: str = "sigmoid",
+        final_activation: bool = False,
+        init: str = "linear",
+        pretrain_epochs: int = 0,
+        pretrain_rate: float = 0.1,
         order: int = 1,
         cross_view_weight: float = 0.75,
         dropout: float = 0.5,
         structure_nonzero_weight: float = 3.0,
         attribute_nonzero_weight: float = 5.0,
+        balance_views: bool = True,
         structure_weight: float = 0.3,
         profile_weight: float = 1.0,
+        scaling: str = "auto",
+        sketch: bool = True,
         rank: int = 256,
         column_focus: float = 0.25,
         edge_focus: float = 0.1,
         smoothing: int = 16,
         sharpening: float = 0.0,
         denoising: float = 0.4,
+        standardize: bool = True,
         max_epochs: int = 4,
-        batch_size: int = 256,
+        batches_per_epoch: int | None = 10,
+        batch_size: int | None = 256,
         learning_rate: float = 0.06,
+        learning_rate_schedule: str = "cosine",
+        epsilon: float = 0.01,
         tol: float | None = 1e-4,
         n_iter_no_change: int = 5,
         inductive: bool = False,
@@ -306,22 +384,33 @@ class MVCDNE(BaseEmbedding):
         self.structure_hidden_layers = structure_hidden_layers
         self.attribute_hidden_layers = attribute_hidden_layers
         self.activation = activation
+        self.final_activation = final_activation
+        self.init = init
+        self.pretrain_epochs = pretrain_epochs
+        self.pretrain_rate = pretrain_rate
         self.order = order
         self.cross_view_weight = cross_view_weight
         self.dropout = dropout
         self.structure_nonzero_weight = structure_nonzero_weight
         self.attribute_nonzero_weight = attribute_nonzero_weight
+        self.balance_views = balance_views
         self.structure_weight = structure_weight
         self.profile_weight = profile_weight
+        self.scaling = scaling
+        self.sketch = sketch
         self.rank = rank
         self.column_focus = column_focus
         self.edge_focus = edge_focus
         self.smoothing = smoothing
         self.sharpening = sharpening
         self.denoising = denoising
+        self.standardize = standardize
         self.max_epochs = max_epochs
+        self.batches_per_epoch = batches_per_epoch
         self.batch_size = batch_size
         self.learning_rate = learning_rate
+        self.learning_rate_schedule = learning_rate_schedule
+        self.epsilon = epsilon
         self.tol = tol
         self.n_iter_no_change = n_iter_no_change
         self.inductive = inductive
@@ -335,13 +424,22 @@ class MVCDNE(BaseEmbedding):
     structure_embedding_ = property(structure_half)
     attribute_embedding_ = property(attribute_half)
 
+    @classmethod
+    def as_published(cls, **parameters: Any) -> Self:
+        """Return the method as its paper has it, for a baseline. ``parameters`` override that."""
+        return cls(**_PUBLISHED | parameters)
+
     def _recipe(self, recipe: Recipe) -> None:
         inputs = attributes(recipe, self)
         layout = lay_out(recipe, self, inputs, has_place=True)
         encode = MVCDNECodes.of(self, n_components=layout.code_width)
-        link_rows = (LINKS, "structure_directions.basis_")
-        wide = link_rows + (("scaled", "sketch.basis_") if inputs.n_columns else link_rows)
-        codes = recipe.add("codes", encode, *two_views(recipe, self, inputs), using=wide)
+        views = two_views(recipe, self, inputs, as_adjacency=True)
+        links: tuple[str, ...] = (LINKS, "structure_directions.basis_")
+        values: tuple[str, ...] = ("scaled", "sketch.basis_")
+        if inputs.whole:
+            links, values = (whole_links(recipe, "adjacency", 1, as_adjacency=True),), ("scaled",)
+        wide = links + (values if inputs.n_columns else links)
+        codes = recipe.add("codes", encode, *views, using=wide)
         finish(recipe, self, codes, inputs, layout)
 
     def _sizes(self, context: Context) -> dict[str, float]:

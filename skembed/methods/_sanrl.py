@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -11,28 +11,27 @@ from torch import Tensor
 from torch.nn.functional import softplus
 
 from skembed import steps
-from skembed._parameters import BOOLEAN, WEIGHT, Rule
+from skembed._parameters import BOOLEAN, NONE, WEIGHT, Rule, integer
 from skembed.base import LINKS, BaseEmbedding, Recipe
 from skembed.graph import Context
-from skembed.linalg import Sampler, by_chunks, row_normalised, with_self_loops
+from skembed.linalg import Rows, Sampler, by_chunks, row_normalised, with_self_loops
 from skembed.methods._finishing import finish
 from skembed.methods._inputs import attributes
 from skembed.methods._layout import lay_out
+from skembed.methods._networks import Perceptrons, descend
+from skembed.methods._published import PLAIN
 from skembed.methods._sizes import network_sizes
 from skembed.nn import (
     Autoencoder,
     Model,
     NodeTable,
     Perceptron,
-    mirrored_layers,
     require_depth,
     squared_error,
-    train,
 )
-from skembed.steps import Fitting, Step, Training, fitted
+from skembed.steps import Fitting, Step, added, fitted
 from skembed.walks import PADDING, make_noise, make_walker, noise_nodes, random_walks
 
-_SHARED_NEGATIVES = 64
 _CONTEXT_RATE = 0.1
 
 
@@ -42,38 +41,48 @@ class SANRLModel(Model):
     def __init__(
         self,
         coder: Autoencoder,
-        inputs: Tensor,
+        inputs: Rows,
         links: sp.csr_array,
         step: "SANRLCodes",
         sampler: Sampler,
     ) -> None:
         super().__init__()
         self.coder, self.inputs, self.sampler, self.n_nodes = coder, inputs, sampler, len(inputs)
-        self.window, self.n_negatives = step.window, step.n_negatives
+        self.step = step
         self.weights = {
             "reconstruction": step.reconstruction_weight,
             "skip_gram": step.skip_gram_weight,
             "penalty": step.weight_decay,
         }
+        if step.alternate:
+            self.turns = ({"walks": False}, {"rebuilds": False})
         self.walker = make_walker(links)
         self.noise = make_noise(self.walker)
         # Starting from the codes, a context vector is of use before its first update.
         self.contexts = NodeTable(by_chunks(len(inputs), lambda rows: coder.encode(inputs[rows])))
 
-    def forward(self, nodes: np.ndarray) -> dict[str, Tensor]:
-        rows, rng = self.inputs[nodes], self.sampler.rng
-        codes, rebuilt = self.coder(rows)
-        contexts = random_walks(self.walker, nodes, self.window + 1, rng)[:, 1:]
-        negatives = noise_nodes(self.noise, np.zeros(_SHARED_NEGATIVES), rng)
-        matrices = (weight for weight in self.coder.parameters() if weight.dim() == 2)
-        return {
-            "reconstruction": squared_error(rebuilt, rows),
-            "skip_gram": self.skip_gram(codes, contexts, negatives),
-            "penalty": torch.stack([weight.square().sum() for weight in matrices]).sum() / 2,
-        }
+    def forward(
+        self, nodes: np.ndarray, rebuilds: bool = True, walks: bool = True
+    ) -> dict[str, Tensor]:
+        rows, terms = self.inputs[nodes], {}
+        codes = self.coder.encode(rows)
+        if rebuilds:
+            matrices = (weight for weight in self.coder.parameters() if weight.dim() == 2)
+            terms["reconstruction"] = squared_error(self.coder.decode(codes), rows.to_dense())
+            terms["penalty"] = torch.stack([weight.square().sum() for weight in matrices]).sum() / 2
+        if walks:
+            terms["skip_gram"] = self.skip_gram(codes, *self.draw(nodes))
+        return terms
+
+    def draw(self, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return each node's contexts, and noise nodes: shared ones, or some for each pair."""
+        step, rng = self.step, self.sampler.rng
+        contexts = random_walks(self.walker, nodes, step.window + 1, rng)[:, 1:]
+        types = np.zeros(step.shared_negatives or (*contexts.shape, step.n_negatives))
+        return contexts, noise_nodes(self.noise, types.ravel(), rng).reshape(types.shape)
 
     def skip_gram(self, codes: Tensor, contexts: np.ndarray, negatives: np.ndarray) -> Tensor:
-        """Return the mean loss of a (node, context) pair. The batch shares its negatives."""
+        """Return the mean loss of a (node, context) pair."""
         # The rate undoes the mean and the term's weight, leaving plain SGD on each node's loss.
         rate = _CONTEXT_RATE * len(codes) / (self.weights["skip_gram"] or 1)
         near, far = (
@@ -82,7 +91,11 @@ class SANRLModel(Model):
         )
         is_pair = self.sampler.on_device(contexts != PADDING)
         attraction = softplus(-(near * codes[:, None]).sum(dim=2))
-        repulsion = self.n_negatives * softplus(codes @ far.T).mean(dim=1, keepdim=True)
+        if negatives.ndim == 1:
+            noise_scores = (codes @ far.T)[:, None]
+        else:
+            noise_scores = torch.einsum("nwkd,nd->nwk", far, codes)
+        repulsion = self.step.n_negatives * softplus(noise_scores).mean(dim=2)
         return ((attraction + repulsion) * is_pair).sum() / is_pair.sum().clamp_min(1)
 
 
@@ -99,14 +112,15 @@ class MeanMatrix(Step):
         return row_normalised(with_self_loops(links, loops))
 
 
-class SANRLCodes(Training):
+class SANRLCodes(Perceptrons):
     """An autoencoder, trained on SANRL's losses."""
 
     n_components: int
     hidden_layers: Sequence[int]
-    activation: str
     window: int
     n_negatives: int
+    shared_negatives: int | None = added(64)
+    alternate: bool = added(False)
     reconstruction_weight: float
     skip_gram_weight: float
     weight_decay: float
@@ -114,23 +128,39 @@ class SANRLCodes(Training):
     encoder_: list[np.ndarray] = fitted()
     decoder_: list[np.ndarray] = fitted()
 
-    splits_by = "rows"
+    def start(self, fitting: Fitting, rows: Rows, links: sp.csr_array) -> None:
+        widths = [*self.hidden_layers, self.n_components]
+        self.encoder_, self.decoder_ = self.first_layers(rows, widths, fitting)
 
-    def start(self, fitting: Fitting, rows: Tensor, links: sp.csr_array) -> None:
-        widths = [rows.shape[1], *self.hidden_layers, self.n_components]
-        self.encoder_, self.decoder_ = mirrored_layers(widths, fitting)
+    def train(self, fitting: Fitting, rows: Rows, links: sp.csr_array) -> None:
+        coder = Autoencoder([self.encoder_, self.decoder_], self.bend, rows.device)
 
-    def train(self, fitting: Fitting, rows: Tensor, links: sp.csr_array) -> None:
-        coder = Autoencoder([self.encoder_, self.decoder_], self.activation, rows.device)
-        model = partial(SANRLModel, coder, rows, links, self, fitting)
-        self.history_ = train(model, fitting, fitting.schedule)
-        self.encoder_, self.decoder_ = coder.arrays()
+        def keep() -> None:
+            self.encoder_, self.decoder_ = coder.arrays()
 
-    def apply(self, rows: Tensor) -> Tensor:
-        return Perceptron(self.encoder_, self.activation, rows.device)(rows)
+        descend(self, fitting, partial(SANRLModel, coder, rows, links, self, fitting), keep)
+
+    def apply(self, rows: Rows) -> Tensor:
+        return Perceptron(self.encoder_, self.bend, rows.device)(rows)
 
     def check(self) -> None:
         require_depth(len(self.hidden_layers) + 1, self.encoder_, self.decoder_)
+
+
+_PUBLISHED: dict[str, Any] = PLAIN | {
+    "n_components": 128,
+    "hidden_layers": (1000, 500),
+    "final_activation": True,
+    "self_weight": 1.0,
+    "window": 10,
+    "shared_negatives": None,
+    "alternate": True,
+    "weight_decay": 10 / 512,  # against a sum over the batch, it is 10
+    "structure_weight": 0.0,
+    "max_epochs": 20,
+    "batch_size": 512,
+    "learning_rate": 1e-4,
+}
 
 
 class SANRL(BaseEmbedding):
@@ -143,7 +173,12 @@ class SANRL(BaseEmbedding):
     hidden_layers : tuple of int, default=()
         Widths of the encoder's hidden layers. The decoder mirrors them.
     activation : {"leaky_relu", "relu", "sigmoid", "tanh"}, default="tanh"
-        Of the hidden layers.
+        Of the hidden layers, if there are any.
+    final_activation : bool, default=False
+        Also apply the activation to the codes and to the rebuilt rows.
+    init : {"linear", "random"}, default="linear"
+        Start as the best linear autoencoder, with activations shifted to pass through zero with
+        slope one; or from random weights, with the plain activations.
     aggregate : bool, default=True
         Average each node's attributes with its neighbours' before encoding.
     self_weight : float or "auto", default="auto"
@@ -153,17 +188,27 @@ class SANRL(BaseEmbedding):
         The most steps between a node and its context.
     n_negatives : int, default=5
         Noise nodes for each context node.
+    shared_negatives : int or None, default=64
+        A batch estimates its noise terms from this many nodes. With None, each pair draws its own.
     reconstruction_weight : float, default=1.0
         Weight of the autoencoder's loss (alpha).
     skip_gram_weight : float, default=1.0
         Weight of the skip-gram loss.
     weight_decay : float, default=1e-5
         Weight of the penalty on the network's weights (beta).
+    alternate : bool, default=False
+        Update twice for each batch: on the autoencoder's loss and the penalty, then on skip-gram.
     structure_weight : float or "auto", default="auto"
         Length of a sketch of each node's place in the graph, against 1 for the codes. 0 is off.
     profile_weight : float, default=1.0
         Factor on the profile, which stands beside the codes: a node's own values, its degrees
         and its neighbours' means, each in columns of its own. 0 is off.
+    scaling : {"auto", "sum", "none"}, default="auto"
+        Scale each attribute column by its kind, divide each row by its sum, or do neither. Only
+        with "auto" does ``column_focus`` have an effect.
+    sketch : bool, default=True
+        Encode narrow sketches. With False the networks read whole rows, kept sparse, and
+        ``rank`` and ``edge_focus`` shape only the profile.
     rank : int, default=256
         Width to which the attributes are sketched. The structure gets half of it.
     column_focus : float, default=0.25
@@ -176,12 +221,20 @@ class SANRL(BaseEmbedding):
         Damp directions whose variance is below this multiple of the mean. 0 is off.
     denoising : float, default=0.0
         How strongly to pull each vector toward groups of similar ones. 0 is off.
+    standardize : bool, default=True
+        Centre the codes, and bring them to one length.
     max_epochs : int, default=8
-        An epoch is 10 random batches, whatever the size of the graph. 0 skips training.
-    batch_size : int, default=256
-        Nodes in a batch.
+        0 skips training.
+    batches_per_epoch : int or None, default=10
+        Random batches in an epoch, whatever the size of the graph. None is a full pass.
+    batch_size : int or None, default=256
+        Nodes in a batch. None is all of them.
     learning_rate : float, default=0.03
-        Adam's first rate, which falls to zero along a cosine.
+        Adam's first rate.
+    learning_rate_schedule : {"cosine", "constant"}, default="cosine"
+        The rate falls to zero, or stays. An ``LRScheduler`` among the callbacks replaces either.
+    epsilon : float, default=0.01
+        Adam's epsilon. A large one keeps directions with weak gradients still.
     tol : float or None, default=1e-4
         Stop once the training loss has not fallen by this much for ``n_iter_no_change`` epochs.
     n_iter_no_change : int, default=5
@@ -224,6 +277,8 @@ class SANRL(BaseEmbedding):
 
     _rules: ClassVar[Mapping[str, Rule]] = {
         "aggregate": BOOLEAN,
+        "shared_negatives": NONE | integer(1, 8192),
+        "alternate": BOOLEAN,
         "reconstruction_weight": WEIGHT,
         "skip_gram_weight": WEIGHT,
     }
@@ -234,24 +289,34 @@ class SANRL(BaseEmbedding):
         n_components: int = 256,
         hidden_layers: Sequence[int] = (),
         activation: str = "tanh",
+        final_activation: bool = False,
+        init: str = "linear",
         aggregate: bool = True,
         self_weight: float | str = "auto",
         window: int = 2,
         n_negatives: int = 5,
+        shared_negatives: int | None = 64,
         reconstruction_weight: float = 1.0,
         skip_gram_weight: float = 1.0,
         weight_decay: float = 1e-5,
+        alternate: bool = False,
         structure_weight: float | str = "auto",
         profile_weight: float = 1.0,
+        scaling: str = "auto",
+        sketch: bool = True,
         rank: int = 256,
         column_focus: float = 0.25,
         edge_focus: float = 0.1,
         smoothing: int = 12,
         sharpening: float = 0.0,
         denoising: float = 0.0,
+        standardize: bool = True,
         max_epochs: int = 8,
-        batch_size: int = 256,
+        batches_per_epoch: int | None = 10,
+        batch_size: int | None = 256,
         learning_rate: float = 0.03,
+        learning_rate_schedule: str = "cosine",
+        epsilon: float = 0.01,
         tol: float | None = 1e-4,
         n_iter_no_change: int = 5,
         inductive: bool = False,
@@ -265,24 +330,34 @@ class SANRL(BaseEmbedding):
         self.n_components = n_components
         self.hidden_layers = hidden_layers
         self.activation = activation
+        self.final_activation = final_activation
+        self.init = init
         self.aggregate = aggregate
         self.self_weight = self_weight
         self.window = window
         self.n_negatives = n_negatives
+        self.shared_negatives = shared_negatives
         self.reconstruction_weight = reconstruction_weight
         self.skip_gram_weight = skip_gram_weight
         self.weight_decay = weight_decay
+        self.alternate = alternate
         self.structure_weight = structure_weight
         self.profile_weight = profile_weight
+        self.scaling = scaling
+        self.sketch = sketch
         self.rank = rank
         self.column_focus = column_focus
         self.edge_focus = edge_focus
         self.smoothing = smoothing
         self.sharpening = sharpening
         self.denoising = denoising
+        self.standardize = standardize
         self.max_epochs = max_epochs
+        self.batches_per_epoch = batches_per_epoch
         self.batch_size = batch_size
         self.learning_rate = learning_rate
+        self.learning_rate_schedule = learning_rate_schedule
+        self.epsilon = epsilon
         self.tol = tol
         self.n_iter_no_change = n_iter_no_change
         self.inductive = inductive
@@ -293,16 +368,25 @@ class SANRL(BaseEmbedding):
         self.callbacks = callbacks
         self.verbose = verbose
 
+    @classmethod
+    def as_published(cls, **parameters: Any) -> Self:
+        """Return the method as its paper has it, for a baseline. ``parameters`` override that."""
+        return cls(**_PUBLISHED | parameters)
+
     def _recipe(self, recipe: Recipe) -> None:
         inputs = attributes(recipe, self)
-        layout, rows = lay_out(recipe, self, inputs, most=inputs.width), inputs.rows
+        layout, rows = lay_out(recipe, self, inputs, most=inputs.width), inputs.whole or inputs.rows
         if self.aggregate:  # the paper's M
             mean = recipe.add("mean", MeanMatrix.of(self, relevance=inputs.relevance), LINKS)
-            rows = recipe.add("aggregate", steps.HopMean(n_hops=1), rows, mean)
-            rows = recipe.add("aggregated", steps.Standardise(), rows)
+            if inputs.whole:
+                rows = recipe.add("aggregate", steps.WholeMean(), rows, mean)
+            else:
+                rows = recipe.add("aggregate", steps.HopMean(n_hops=1), rows, mean)
+                rows = recipe.add("aggregated", steps.Standardise(), rows)
         encode = SANRLCodes.of(self, n_components=layout.code_width)
         codes = recipe.add("codes", encode, rows, using=(LINKS,))
         finish(recipe, self, codes, inputs, layout)
 
     def _sizes(self, context: Context) -> dict[str, float]:
-        return network_sizes(self, context, per_node=4.0 * self.window * self.n_components)
+        n_rows = self.window * (1 if self.shared_negatives else 1 + self.n_negatives)
+        return network_sizes(self, context, per_node=4.0 * n_rows * self.n_components)

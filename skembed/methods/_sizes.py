@@ -17,9 +17,19 @@ def attribute_sizes(method: Any, context: Context) -> dict[str, float]:
 
 def network_sizes(method: Any, context: Context, per_node: float = 0) -> dict[str, float]:
     """``per_node`` is what the method holds for each node of a batch, besides its layers."""
-    batch = min(method.batch_size, context.n_nodes)
+    batch = batch_size(method, context)
     sizes = {"batch_size": batch * (50.0 * method.n_components + per_node)}
-    for name, value in method.get_params(deep=False).items():
-        if name.endswith("hidden_layers"):  # weights, gradients and Adam's two moments
-            sizes[name] = 16.0 * sum(a * b for a, b in pairwise([method.rank, *value, method.rank]))
+    layers = {k: v for k, v in method.get_params(deep=False).items() if k.endswith("hidden_layers")}
+    for name, hidden in layers.items():
+        n_inputs = method.rank
+        if not getattr(method, "sketch", True):
+            is_structure = name.startswith("structure") or not context.schema.n_columns
+            n_inputs = context.n_nodes if is_structure else context.schema.n_columns
+            sizes["batch_size"] += 16.0 * batch * n_inputs
+        widths = pairwise([n_inputs, *hidden, method.n_components])
+        sizes[name] = 16.0 * sum(a * b for a, b in widths)  # with gradients and Adam's moments
     return attribute_sizes(method, context) | sizes
+
+
+def batch_size(method: Any, context: Context) -> int:
+    return min(method.batch_size or context.n_nodes, context.n_nodes)

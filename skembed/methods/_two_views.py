@@ -8,34 +8,33 @@ import torch
 from torch import Tensor
 
 from skembed.linalg import unit_rows_
-from skembed.steps import Training
+from skembed.methods._networks import Perceptrons
+from skembed.steps import added
 
 VIEWS = ("structure", "attribute")
 
 
-class TwoViewCodes(Training):
+class TwoViewCodes(Perceptrons):
     """The output is a code of the structure, followed by a code of the attributes."""
 
     n_components: int
     structure_hidden_layers: Sequence[int]
     attribute_hidden_layers: Sequence[int]
-    activation: str
     structure_weight: float
+    standardize: bool = added(True)
 
-    splits_by = "rows"
-
-    def widths(self, structure: Tensor, attributes: Tensor) -> list[list[int]]:
-        """Return the layer widths of each view's encoder."""
+    @property
+    def widths(self) -> list[list[int]]:
+        """The output widths of the layers of each view's encoder."""
         width = self.n_components - self.n_components // 2
-        return [
-            [structure.shape[1], *self.structure_hidden_layers, width],
-            [attributes.shape[1], *self.attribute_hidden_layers, width],
-        ]
+        return [[*self.structure_hidden_layers, width], [*self.attribute_hidden_layers, width]]
 
     def join(self, structure: Tensor, attributes: Tensor) -> Tensor:
         """Return the two codes side by side, each scaled to its share."""
-        structure = unit_rows_(structure)[:, : self.n_components // 2] * self.structure_weight
-        return torch.hstack([structure, unit_rows_(attributes)])
+        if self.standardize:
+            structure, attributes = unit_rows_(structure), unit_rows_(attributes)
+        structure = structure[:, : self.n_components // 2] * self.structure_weight
+        return torch.hstack([structure, attributes])
 
 
 def structure_half(method: Any) -> np.ndarray:

@@ -1,6 +1,9 @@
 """Layers that take their initial weights from a seeded generator, never the global one."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -8,17 +11,30 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from skembed.linalg import Sampler, as_array
+from skembed.linalg import Rows, Sampler, as_array, dominant_subspace
 
-Activation = Callable[[Tensor], Tensor]
-
+_PLAIN: dict[str, Callable[[Tensor], Tensor]] = {
+    "leaky_relu": partial(F.leaky_relu, negative_slope=0.2),
+    "relu": F.relu,
+    "sigmoid": torch.sigmoid,
+    "tanh": torch.tanh,
+}
 # Each passes through zero with slope one, so that a new network starts close to linear.
-ACTIVATIONS: dict[str, Activation] = {
-    "leaky_relu": lambda x: F.leaky_relu(x + 1, 0.2) - 1,
+_CENTRED: dict[str, Callable[[Tensor], Tensor]] = {
+    "leaky_relu": lambda x: _PLAIN["leaky_relu"](x + 1) - 1,
     "relu": lambda x: F.relu(x + 1) - 1,
     "sigmoid": lambda x: 4 * torch.sigmoid(x) - 2,
     "tanh": torch.tanh,
 }
+
+
+@dataclass(frozen=True)
+class Activation:
+    """A function by name, plain or centred, and whether it follows a network's last layer too."""
+
+    name: str
+    is_centred: bool = True
+    is_final: bool = False
 
 
 def random_rotation(n_inputs: int, n_outputs: int, sampler: Sampler) -> Tensor:
@@ -35,31 +51,44 @@ class Dense(nn.Module):
         self.weight = nn.Parameter(torch.tensor(layer[:-1], device=device))
         self.bias = nn.Parameter(torch.tensor(layer[-1], device=device))
 
-    def forward(self, inputs: Tensor) -> Tensor:
-        return torch.addmm(self.bias, inputs, self.weight)
+    def forward(self, inputs: Rows) -> Tensor:
+        if isinstance(inputs, Tensor):
+            return torch.addmm(self.bias, inputs, self.weight)
+        return inputs @ self.weight + self.bias
 
     def array(self) -> np.ndarray:
         return as_array(torch.vstack([self.weight, self.bias]))
 
 
 class Perceptron(nn.Module):
-    """Dense layers with an activation between them; the last is linear."""
+    """Dense layers with an activation between them."""
 
-    def __init__(self, layers: Sequence[np.ndarray], activation: str, device: torch.device) -> None:
+    def __init__(
+        self, layers: Sequence[np.ndarray], activation: Activation, device: torch.device
+    ) -> None:
         super().__init__()
         self.layers: Any = nn.ModuleList(Dense(layer, device) for layer in layers)
-        self.activation = ACTIVATIONS[activation]
+        self.activation = activation
         # Unit rows have small entries, which would never reach an activation's bend.
         self.gain = layers[0].shape[1] ** 0.5 / 2
 
     def arrays(self) -> list[np.ndarray]:
         return [layer.array() for layer in self.layers]
 
-    def forward(self, inputs: Tensor) -> Tensor:
-        *hidden, last = self.layers
-        for layer in hidden:
-            inputs = self.activation(layer(inputs) * self.gain) / self.gain
-        return last(inputs)
+    def forward(self, inputs: Rows) -> Tensor:
+        outputs = self.through(0, inputs)
+        for depth in range(1, len(self.layers)):
+            outputs = self.through(depth, outputs)
+        return outputs
+
+    def through(self, depth: int, inputs: Rows) -> Tensor:
+        """Apply one layer, and any activation that follows it."""
+        outputs, activation = self.layers[depth](inputs), self.activation
+        if depth == len(self.layers) - 1 and not activation.is_final:
+            return outputs
+        if activation.is_centred:
+            return _CENTRED[activation.name](outputs * self.gain) / self.gain
+        return _PLAIN[activation.name](outputs)
 
 
 def require_depth(depth: int, *networks: Sequence[np.ndarray]) -> None:
@@ -69,21 +98,35 @@ def require_depth(depth: int, *networks: Sequence[np.ndarray]) -> None:
 
 
 def mirrored_layers(
-    widths: Sequence[int], sampler: Sampler
+    rows: Rows, widths: Sequence[int], sampler: Sampler
 ) -> tuple[list[np.ndarray], list[np.ndarray]]:
-    """Return first layers for an encoder through ``widths``, and for its decoder.
+    """Return first layers for an encoder from the rows through ``widths``, and for its decoder.
 
-    Together they start as the best linear autoencoder of a sketch, whose leading columns
-    matter most. That does the work of layer-wise pre-training.
+    Together they start as the best linear autoencoder, which does the work of layer-wise
+    pre-training.
     """
     encoder = []
-    frame = sampler.identity(widths[0])  # the input's columns, in this layer
-    for n_outputs in widths[1:]:
+    frame = _leading_axes(rows, widths[0], sampler)  # then the same axes, in each layer
+    for n_outputs in widths:
         kept = min(len(frame), n_outputs)
         rotation = random_rotation(kept, n_outputs, sampler)
         encoder.append(frame[:kept].T @ rotation)
         frame = rotation
     return list(map(_unbiased, encoder)), [_unbiased(weight.T) for weight in reversed(encoder)]
+
+
+def _leading_axes(rows: Rows, rank: int, sampler: Sampler) -> Tensor:
+    """Return a row for each direction, the most important first, as a sketch's columns are."""
+    if isinstance(rows, Tensor):
+        return sampler.identity(rows.shape[1])
+    start = sampler.normal(rows.shape[1], min(rank, rows.shape[1]))
+    return dominant_subspace(start, lambda basis: rows.transposed_times(rows.times(basis)), 3).T
+
+
+def random_layers(widths: Sequence[int], sampler: Sampler) -> list[np.ndarray]:
+    """Return layers through ``widths`` with Glorot and Bengio's uniform weights."""
+    shapes = pairwise(widths)
+    return [_unbiased(sampler.noise(*shape) * (24 / sum(shape)) ** 0.5) for shape in shapes]
 
 
 def _unbiased(weight: Tensor) -> np.ndarray:
@@ -94,7 +137,7 @@ class Autoencoder(nn.Module):
     """An encoder, and a decoder that mirrors it."""
 
     def __init__(
-        self, layers: Sequence[Sequence[np.ndarray]], activation: str, device: torch.device
+        self, layers: Sequence[Sequence[np.ndarray]], activation: Activation, device: torch.device
     ) -> None:
         super().__init__()
         self.encode, self.decode = (Perceptron(part, activation, device) for part in layers)
@@ -102,20 +145,23 @@ class Autoencoder(nn.Module):
     def arrays(self) -> tuple[list[np.ndarray], list[np.ndarray]]:
         return self.encode.arrays(), self.decode.arrays()
 
-    def forward(self, rows: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, rows: Rows) -> tuple[Tensor, Tensor]:
         """Return the codes, and the rows rebuilt from them."""
         codes = self.encode(rows)
         return codes, self.decode(codes)
 
 
-class NodeTable:
+class NodeTable(nn.Module):
     """A free vector for each node, updated by SGD in the rows that a batch reads.
 
     Adam would touch every row at every step, and hold two more tables.
     """
 
+    vectors: Tensor
+
     def __init__(self, vectors: Tensor) -> None:
-        self.vectors = vectors
+        super().__init__()
+        self.register_buffer("vectors", vectors)  # so that a checkpoint holds it
 
     def rows(self, nodes: Tensor, learning_rate: float) -> Tensor:
         """Return the nodes' vectors, which the backward pass will update."""

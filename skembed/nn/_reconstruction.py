@@ -1,24 +1,46 @@
-"""Weighted reconstruction of wide, sparse rows, without forming them."""
+"""Weighted reconstruction of wide, sparse rows."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import scipy.sparse as sp
+import torch
 from torch import Tensor
 
 from skembed.graph import row_sums, with_values
 from skembed.linalg import Sampler, SparseOperator
 
 
+def stressed_error(predicted: Tensor, target: Tensor, nonzero_weight: float) -> Tensor:
+    """Return the mean over rows of ``|(predicted - target) * w|^2``, for each leading index.
+
+    ``w`` is ``nonzero_weight`` where the target is not zero, 0 where it is NaN, and 1 elsewhere.
+    """
+    weights = (1 + (nonzero_weight - 1) * (target != 0).float()).masked_fill_(target.isnan(), 0)
+    return ((predicted - target.nan_to_num()) * weights).square().sum(dim=(-2, -1)) / len(target)
+
+
+@dataclass
+class WholeTarget:
+    """Rows for a decoder to rebuild entry by entry."""
+
+    rows: Callable[[np.ndarray], sp.csr_array]
+    nonzero_weight: float
+
+    def errors(self, nodes: np.ndarray, rebuilt: Tensor) -> Tensor:
+        """Return each decoder's mean error, for rows of shape (node, decoder, column)."""
+        target = torch.tensor(self.rows(nodes).toarray(), device=rebuilt.device)
+        return stressed_error(rebuilt.transpose(0, 1), target, self.nonzero_weight)
+
+
 @dataclass
 class SparseTarget:
     """Rows for a decoder to rebuild, as coordinates ``c`` in a basis: ``x_hat = basis @ c``.
 
-    The error ``|(x_hat - x) * w|^2`` has ``w = nonzero_weight`` where x is not zero, 0
-    where it is missing (NaN), and 1 elsewhere. It is the plain squared error, which the
-    basis gives exactly, plus a correction on the stored entries. Of those, a row with
-    more than ``n_samples`` contributes an unbiased sample.
+    The `stressed_error` is the plain squared error, which the basis gives exactly, plus a
+    correction on the stored entries. Of those, a row with more than ``n_samples``
+    contributes an unbiased sample.
     """
 
     rows: Callable[[np.ndarray], sp.csr_array]

@@ -19,12 +19,13 @@ from skembed.steps._links import (
 from skembed.steps._output import OUTPUT_LENGTH, OutputLength, Popularity
 from skembed.steps._profile import Bends, Degrees, OwnValues, StandardiseColumns, Surroundings
 from skembed.steps._relevance import Opposition, Relevance
-from skembed.steps._scale import Scale, ScaledRows
+from skembed.steps._scale import Scale, ScaledRows, Unscaled
 from skembed.steps._sketch import Sketch
 from skembed.steps._smooth import Smooth, share_kept
 from skembed.steps._standardise import Join, Standardise, UnitLinkedRows, UnitRows
-from skembed.steps._step import Fitting, Propagation, RowStep, Step, Training, fitted
+from skembed.steps._step import Fitting, Propagation, RowStep, Step, Training, added, fitted
 from skembed.steps._structure import Directions, HopMean, smooth_directions
+from skembed.steps._whole import WholeAttributes, WholeLinks, WholeMean
 
 __all__ = [
     "BOTH",
@@ -67,8 +68,13 @@ __all__ = [
     "Training",
     "UnitLinkedRows",
     "UnitRows",
+    "Unscaled",
     "WalkMatrices",
     "WalkMatrix",
+    "WholeAttributes",
+    "WholeLinks",
+    "WholeMean",
+    "added",
     "fitted",
     "fold_in",
     "share_kept",

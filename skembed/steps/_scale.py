@@ -122,6 +122,24 @@ class Scale(Step):
         )
 
 
+class Unscaled(Scale):
+    """Keep every column as it is or, ``by_sum``, divide each row by the sum of its sizes."""
+
+    by_sum: bool
+
+    def fit(self, fitting: Fitting, graph: Source, links: sp.csr_array) -> None:
+        self.count_columns_ = np.arange(graph.attributes.shape[1])
+        self.measurement_columns_, self.measurement_scales_ = np.empty(0, int), np.empty((2, 0))
+        self.count_weights_, self.count_sizes_ = np.empty(0), np.empty(0)
+
+    def counts(self, rows: sp.csr_array) -> sp.csr_array:
+        rows = _observed(rows)
+        if not self.by_sum:
+            return rows
+        sums = np.repeat(row_sums(abs(rows)), np.diff(rows.indptr))
+        return with_values(rows, (rows.data / sums).astype(np.float32))
+
+
 @dataclass(frozen=True)
 class ScaledRows:
     """Attribute rows that are scaled only when they are read, a block at a time."""

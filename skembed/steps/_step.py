@@ -1,6 +1,7 @@
 """What a step is, and the plain form in which it is stored."""
 
 import copy
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, ClassVar, Literal, Self, dataclass_transform
 
@@ -22,6 +23,16 @@ class Fitting(Sampler):
     schedule: Schedule = field(default_factory=Schedule)
     #: The nodes whose labels the method asked for, and those as it reads them.
     labelled: tuple[np.ndarray, Any] | None = None
+    #: Returns the embedding that the fit would give if the step in training stopped now.
+    embed: Callable[[], np.ndarray] | None = None
+
+    def __getstate__(self) -> dict[str, Any]:  # a callback may pickle a model, which holds this
+        return vars(self) | {"embed": None}
+
+
+def added(default: Any) -> Any:
+    """Declare a setting that steps stored earlier lack, with the value that keeps their formula."""
+    return field(default=default, metadata={"added": True})
 
 
 def fitted(*, by_node: bool = False, inherited: bool = True, init: Literal[False] = False) -> Any:
@@ -121,13 +132,12 @@ class Step:
             raise ValueError(f"The step {kind} version {version} is unknown. Upgrade skembed.")
         cls = _KINDS[kind, version]
         declared = {f.name for f in fields(cls) if not f.init}
-        for given, names in (
-            (stored["arrays"], declared),
-            (stored["settings"], cls._setting_names()),
-        ):
+        settings = {f.name: f.default for f in fields(cls) if f.metadata.get("added")}
+        settings |= stored["settings"]
+        for given, names in ((stored["arrays"], declared), (settings, cls._setting_names())):
             if odd := set(given) ^ set(names):
                 raise ValueError(f"In the step {kind}, {sorted(odd)} is missing or left over.")
-        step = cls(**stored["settings"], **{name: tuple(stored[name]) for name in _WIRING})
+        step = cls(**settings, **{name: tuple(stored[name]) for name in _WIRING})
         vars(step).update(stored["arrays"])
         step.check()
         return step
@@ -168,5 +178,5 @@ class Training(Step):
     def resume(self, fitting: Fitting, *tables: Any) -> Any:
         """Like ``fit``, in a warm start."""
         rate = fitting.schedule.learning_rate * self.resumed_rate
-        gentle = replace(fitting, schedule=replace(fitting.schedule, learning_rate=rate))
-        return self.train(gentle, *tables)
+        schedule = replace(fitting.schedule, learning_rate=rate, pretrain_epochs=0)
+        return self.train(replace(fitting, schedule=schedule), *tables)

@@ -91,7 +91,7 @@ def test_a_batch_from_a_sparse_graph_holds_a_neighbour_of_each_seed(monkeypatch)
     ring = Graph(sp.eye_array(2000, k=1) + sp.eye_array(2000, k=-1999))
     model, seen = trained_model(quick("DANE"), ring), []
     monkeypatch.setattr(
-        "skembed.methods._dane.first_order", lambda codes, edges, _: seen.append(edges) or [0, 0]
+        "skembed.methods._dane.first_order", lambda scores, edges, _: seen.append(edges) or [0, 0]
     )
     model(np.arange(0, 2000, 50))
     assert seen[0].sum(dim=1).tolist() == [1] * 40

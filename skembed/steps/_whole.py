@@ -1,0 +1,47 @@
+"""Whole rows of attributes and of edges, as the papers' networks read them."""
+
+import numpy as np
+import scipy.sparse as sp
+
+from skembed.linalg import ReachedRows, SparseRows, WideRows, row_normalised
+from skembed.steps._links import Source
+from skembed.steps._scale import ScaledRows
+from skembed.steps._step import Fitting, Step, fitted
+
+
+class WholeAttributes(Step):
+    """The scaled attributes, kept sparse."""
+
+    def apply(self, scaled: ScaledRows) -> SparseRows:
+        return SparseRows(scaled.matrix(), device=scaled.device)
+
+
+class WholeMean(Step):
+    """Whole rows after one step of a sparse matrix."""
+
+    def apply(self, rows: SparseRows, step: sp.csr_array) -> SparseRows:
+        return SparseRows(step, *rows.factors, device=rows.device)
+
+
+class WholeLinks(Step):
+    """The rows of ``T + ... + T^order``, with a column for each fitted node.
+
+    With ``as_adjacency``, the last step of each walk is the adjacency matrix, not ``T``.
+    """
+
+    order: int
+    as_adjacency: bool
+    n_columns: int
+
+    #: Each node's column, counted from 1. A new node has none.
+    numbers_: np.ndarray = fitted(by_node=True, inherited=False)
+
+    def fit(self, fitting: Fitting, graph: Source, links: sp.csr_array) -> None:
+        self.numbers_ = np.arange(1, self.n_columns + 1)
+
+    def apply(self, graph: Source, links: sp.csr_array) -> WideRows:
+        nodes, walk = np.flatnonzero(self.numbers_), row_normalised(links)
+        entries = np.ones(len(nodes), np.float32), (nodes, self.numbers_[nodes] - 1)
+        columns = sp.csr_array(entries, shape=(len(self.numbers_), self.n_columns))
+        rows = SparseRows((links if self.as_adjacency else walk) @ columns, device=graph.device)
+        return rows if self.order == 1 else ReachedRows(rows, walk, self.order - 1)
