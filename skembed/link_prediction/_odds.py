@@ -7,12 +7,12 @@ import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from skembed.linalg import Sampler, by_chunks
-from skembed.nn import Perceptron
+from skembed.nn import Activation, Perceptron
 
 _HIDDEN_LAYERS = (48, 24)
 _BATCH_SIZE = 1024
 _MOST_STEPS, _EPOCHS = 1500, 12
-_ACTIVATION = "relu"
+_ACTIVATION = Activation("relu")
 
 
 def fit_odds(

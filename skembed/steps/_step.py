@@ -132,7 +132,7 @@ class Step:
             raise ValueError(f"The step {kind} version {version} is unknown. Upgrade skembed.")
         cls = _KINDS[kind, version]
         declared = {f.name for f in fields(cls) if not f.init}
-        settings = {f.name: f.default for f in fields(cls) if f.metadata.get("added")}
+        settings: Any = {f.name: f.default for f in fields(cls) if f.metadata.get("added")}
         settings |= stored["settings"]
         for given, names in ((stored["arrays"], declared), (settings, cls._setting_names())):
             if odd := set(given) ^ set(names):
