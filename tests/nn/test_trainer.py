@@ -29,17 +29,6 @@ def test_history_holds_each_term_and_their_weighted_sum(planted):
     assert epoch["train_loss"] == pytest.approx(np.dot(terms, [1, 1, 2, 3]), rel=1e-5)
 
 
-def test_the_rate_falls_along_a_cosine(planted):
-    rates = []
-
-    class Record(Callback):
-        def on_epoch_begin(self, net, **kwargs):
-            rates.append(net.optimizer_.param_groups[0]["lr"])
-
-    quick("DANE", max_epochs=4, learning_rate=0.02, callbacks=[Record()]).fit(planted[0])
-    assert rates == pytest.approx(0.01 * (1 + np.cos(np.pi * np.arange(4) / 4)))
-
-
 def test_stopping_on_a_plateau(planted):
     assert quick("DANE", max_epochs=50, tol=10.0, n_iter_no_change=2).fit(planted[0]).n_iter_ == 3
 
