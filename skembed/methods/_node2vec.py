@@ -10,9 +10,9 @@ import torch
 from skembed._parameters import POSITIVE, Rule
 from skembed.base import BaseEmbedding, Recipe
 from skembed.graph import Context
-from skembed.methods._walking import WalkCodes, single_aspect, walk_recipe
+from skembed.methods._walking import WALK_RULES, WalkCodes, single_aspect, walk_recipe
 from skembed.steps import Fitting, Source, fitted
-from skembed.walks import UNIFORM, Objective, make_walker
+from skembed.walks import make_walker
 
 
 class Node2VecCodes(WalkCodes):
@@ -29,9 +29,7 @@ class Node2VecCodes(WalkCodes):
 
     def train(self, fitting: Fitting, graph: Source, links: Any, walked: sp.csr_array) -> None:
         walker = make_walker(walked, p=self.p, q=self.q)
-        objective = Objective(
-            int(self.window), int(self.n_negatives), UNIFORM, 1.0, walker.types, np.zeros(1, bool)
-        )
+        objective = self.objective(walker.types)
         self.history_ = self.trainer(fitting, walker, objective).train(
             single_aspect(self.centres_, self.contexts_), fitting.schedule.max_epochs, "Node2Vec"
         )
@@ -59,8 +57,19 @@ class Node2Vec(BaseEmbedding):
         The most steps between a node and its context.
     n_negatives : int, default=5
         Noise nodes for each context node.
+    sample_windows : bool, default=True
+        Make one in ``1 + window // 5`` positions a centre, with a window of random size.
+        With False, every position is a centre with its full window.
+    share_negatives : bool, default=True
+        Draw the noise nodes once for a window. With False, each context node has its own.
+    noise_exponent : float, default=0.75
+        Noise nodes are drawn by degree to this power. 0 is uniform.
+    init : {"sketch", "random"}, default="sketch"
+        Start the centre vectors from the sketch of the structure, or from small noise.
     directed : bool, default=False
         Walk only along the direction of the edges. A walk ends at a sink.
+    standardize : bool, default=True
+        Centre the vectors and bring them to one length, which ``popularity`` assumes.
     smoothing : int, default=4
         Hops over which the vectors are smoothed. 0 is off.
     popularity : float, default=0.0
@@ -68,9 +77,9 @@ class Node2Vec(BaseEmbedding):
         With 0 there is none.
     max_epochs : int, default=10
         An epoch starts a walk from every node, so this is the papers' number of walks.
-    walks_per_epoch : int or "auto", default="auto"
+    walks_per_epoch : int, "auto" or None, default="auto"
         The most walks in an epoch; nodes take turns to start them. "auto" is 100,000, or a
-        tenth of the nodes if that is more.
+        tenth of the nodes if that is more. None is no limit.
     learning_rate : float, default=0.0125
         The first rate of SGD, which falls linearly to zero.
     inductive : bool, default=False
@@ -108,7 +117,7 @@ class Node2Vec(BaseEmbedding):
     (200, 16)
     """
 
-    _rules: ClassVar[Mapping[str, Rule]] = {"p": POSITIVE, "q": POSITIVE}
+    _rules: ClassVar[Mapping[str, Rule]] = WALK_RULES | {"p": POSITIVE, "q": POSITIVE}
     _looks_up = True
 
     def __init__(
@@ -120,11 +129,16 @@ class Node2Vec(BaseEmbedding):
         walk_length: int = 80,
         window: int = 10,
         n_negatives: int = 5,
+        sample_windows: bool = True,
+        share_negatives: bool = True,
+        noise_exponent: float = 0.75,
+        init: str = "sketch",
         directed: bool = False,
+        standardize: bool = True,
         smoothing: int = 4,
         popularity: float = 0.0,
         max_epochs: int = 10,
-        walks_per_epoch: int | str = "auto",
+        walks_per_epoch: int | str | None = "auto",
         learning_rate: float = 0.0125,
         inductive: bool = False,
         warm_start: bool = False,
@@ -139,7 +153,12 @@ class Node2Vec(BaseEmbedding):
         self.walk_length = walk_length
         self.window = window
         self.n_negatives = n_negatives
+        self.sample_windows = sample_windows
+        self.share_negatives = share_negatives
+        self.noise_exponent = noise_exponent
+        self.init = init
         self.directed = directed
+        self.standardize = standardize
         self.smoothing = smoothing
         self.popularity = popularity
         self.max_epochs = max_epochs

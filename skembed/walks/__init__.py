@@ -1,6 +1,6 @@
 """Random walks and skip-gram kernels, in numba."""
 
-from skembed.walks._skipgram import SELECTORS, UNIFORM, Objective, Tables
+from skembed.walks._skipgram import SELECTORS, UNIFORM, Objective, Tables, count_selections
 from skembed.walks._training import Corpus, SkipGramTrainer
 from skembed.walks._walker import (
     PADDING,
@@ -20,6 +20,7 @@ __all__ = [
     "SkipGramTrainer",
     "Tables",
     "Walker",
+    "count_selections",
     "make_noise",
     "make_walker",
     "noise_nodes",

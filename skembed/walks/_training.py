@@ -56,6 +56,7 @@ class SkipGramTrainer:
 
     corpus: Corpus
     objective: Objective
+    noise_exponent: float
     learning_rate: float
     n_threads: int
     verbose: int
@@ -67,7 +68,7 @@ class SkipGramTrainer:
         if tables.contexts.shape[::2] != tables.centres.shape:  # the kernels check no bounds
             raise ValueError("The fitted centre and context vectors differ in shape.")
         history = []
-        self._noise = make_noise(self.corpus.walker)
+        self._noise = make_noise(self.corpus.walker, self.noise_exponent)
         with epoch_bar(name, n_epochs, self.verbose) as bar:
             for epoch in range(n_epochs):
                 sums = sum(self._epoch(tables, epoch, n_epochs), np.zeros(4))

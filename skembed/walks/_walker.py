@@ -131,7 +131,7 @@ def _bias(walker: Walker, previous: int, candidate: int) -> float:
 
 
 class Noise(NamedTuple):
-    """Noise nodes of each type, drawn in proportion to degree to the power 0.75."""
+    """Noise nodes of each type, drawn in proportion to a power of their degree."""
 
     bounds: np.ndarray
     nodes: np.ndarray
@@ -139,11 +139,11 @@ class Noise(NamedTuple):
     alias: np.ndarray
 
 
-def make_noise(walker: Walker) -> Noise:
+def make_noise(walker: Walker, exponent: float = 0.75) -> Noise:
     degrees = np.bincount(walker.neighbours, walker.weights, len(walker.types))
     nodes = np.argsort(walker.types, kind="stable").astype(np.int32)
     bounds = np.searchsorted(walker.types[nodes], np.arange(walker.n_types + 1))
-    weights = (degrees / max(degrees.max(), 1e-300))[nodes] ** 0.75
+    weights = (degrees / max(degrees.max(), 1e-300))[nodes] ** exponent
     return Noise(bounds, nodes, *alias_tables(weights.astype(np.float32), bounds))
 
 

@@ -11,7 +11,16 @@ from tests.helpers import accuracy, assert_same_state, quick
 
 
 @pytest.mark.parametrize(
-    "parameters", [{}, {"p": 0.25, "q": 4}, {"n_jobs": 2}, {"walks_per_epoch": 200}, {"window": 40}]
+    "parameters",
+    [
+        {},
+        {"p": 0.25, "q": 4},
+        {"n_jobs": 2},
+        {"walks_per_epoch": 200},
+        {"window": 40},
+        {"init": "random", "standardize": False},
+        {"sample_windows": False, "share_negatives": False, "window": 3},
+    ],
 )
 def test_training_finds_the_communities(parameters):
     graph, y = make_graph(600, homophily=0.8)

@@ -45,10 +45,10 @@ def test_a_step_follows_the_gradient(selector, n_aspects):
     nodes, slopes = np.array(NEGATIVES + WINDOW, np.int32), np.zeros((5, n_aspects), "f")
     kernel.score(centres, contexts, CENTRE, nodes, 5, slopes)
     if selector is None:
-        loss = kernel.pool(slopes, 2, 5)
+        loss = kernel.pool(slopes, 2, 5, 3)
     else:
         loss = kernel.select(
-            slopes, 2, 5, np.tile(gumbel, (3, 1)), kernel.SELECTORS.index(selector), TAU
+            slopes, 2, 5, 3, np.tile(gumbel, (3, 1)), kernel.SELECTORS.index(selector), TAU
         )
     kernel.descend(centres, contexts, CENTRE, nodes, 5, slopes, np.zeros(6, "f"), np.float32(RATE))
 
@@ -73,10 +73,12 @@ def test_the_regulariser_follows_its_gradient():
 def test_padding_is_never_trained_on():
     centres, contexts = tables(1)
     walker = make_walker(sp.csr_array(np.pad(np.eye(3, k=1, dtype="f"), (0, 4))))
-    objective = kernel.Objective(1, 1, kernel.UNIFORM, 1.0, walker.types, np.zeros(1, bool))
+    objective = kernel.Objective(
+        1, 1, True, True, kernel.UNIFORM, 1.0, walker.types, np.zeros(1, bool)
+    )
     walks = np.array([[0, 1, 2, -1, -1], [2, -1, -1, -1, -1]], np.int32)
     _, n_pairs = kernel.train_walks(
-        kernel.Tables(centres, contexts, np.zeros((0, 1), "f")),
+        kernel.Tables(centres, contexts),
         objective,
         make_noise(walker),
         walks,
@@ -86,3 +88,13 @@ def test_padding_is_never_trained_on():
     assert n_pairs == 4
     assert_array_equal(contexts[3:], tables(1)[1][3:])  # index -1 would be the last row
     assert (contexts[:3] != tables(1)[1][:3]).all()
+
+
+def test_edges_select_the_aspect_that_fits():
+    centres = np.array([[1, 0], [0, 1], [0, 0]], "f")
+    contexts = np.array([[[0, 1], [0, 1]], [[1, 0], [0, 1]], [[0, 1], [1, 0]]], "f")
+    links = sp.csr_array(np.array([[0, 1, 3], [1, 0, 0], [3, 0, 0]], "f"))
+    counts = kernel.count_selections(
+        kernel.Tables(centres, contexts), links.indptr, links.indices, links.data
+    )
+    assert_allclose(counts, [[1, 3], [0.5, 0.5], [1.5, 1.5]], atol=1e-6)

@@ -1,108 +1,47 @@
-"""Asp2Vec: several context vectors for each node, chosen by the window."""
+"""The Asp2Vec estimator."""
 
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
-import scipy.sparse as sp
-import torch
 
 from skembed._parameters import NONE, POSITIVE, TEXT, WEIGHT, Rule, integer, list_of, one_of, real
 from skembed.base import BaseEmbedding, Recipe
-from skembed.graph import METAPATH, Context, number_types, parse_metapath, type_numbers
-from skembed.methods._walking import WalkCodes, single_aspect, walk_recipe
-from skembed.steps import Fitting, Source, fitted
-from skembed.walks import SELECTORS, Objective, SkipGramTrainer, Tables, Walker, make_walker
+from skembed.graph import METAPATH, Context
+from skembed.methods._asp2vec._codes import Asp2VecCodes
+from skembed.methods._walking import WALK_RULES, walk_recipe
+from skembed.walks import SELECTORS
 
-# Equal aspects would get equal gradients and stay tied.
-_JITTER = 0.2
-
-
-class Asp2VecCodes(WalkCodes):
-    """The sum of each node's centre vector and its mean aspect."""
-
-    n_aspects: int
-    selector: str
-    temperature: float
-    separation_weight: float
-    separation_threshold: float
-    warm_up_epochs: int
-    metapaths: Sequence[Any] | None
-    aspect_types: Sequence[str] | None
-
-    aspects_: np.ndarray = fitted(by_node=True)
-    usage_: np.ndarray = fitted(by_node=True)
-
-    def start(self, fitting: Fitting, graph: Source, links: sp.csr_array, walked: Any) -> None:
-        """Begin with the mean of DeepWalk's centre and context vectors, in every aspect."""
-        trainer = self._aspect_trainer(fitting, graph.context, walked)
-        trainer.learning_rate /= 2  # at the full rate, noise would undo much of the start
-        centres = self.first_centres(fitting, links)
-        contexts = np.zeros_like(centres)
-        trainer.train(single_aspect(centres, contexts), self.warm_up_epochs, "Asp2Vec warm-up")
-        if self.warm_up_epochs:  # a node that no meta-path reaches must not keep its random start
-            centres[~contexts.any(axis=1)] = 0
-        self.centres_ = (centres + contexts) / 2
-        self.aspects_ = fitting.rng.random((len(centres), self.n_aspects, self.width), np.float32)
-        self.aspects_ *= 2 * _JITTER
-        self.aspects_ += 1 - _JITTER
-        self.aspects_ *= self.centres_[:, None]
-        self.usage_ = np.zeros(self.aspects_.shape[:2], np.float32)
-
-    def train(self, fitting: Fitting, graph: Source, links: Any, walked: sp.csr_array) -> None:
-        self.history_ = self._aspect_trainer(fitting, graph.context, walked).train(
-            Tables(self.centres_, self.aspects_, self.usage_),
-            fitting.schedule.max_epochs,
-            "Asp2Vec",
-        )
-
-    def apply(self, graph: Source) -> torch.Tensor:
-        return torch.tensor(self.centres_ + self.aspects_.mean(axis=1))
-
-    def _aspect_trainer(
-        self, fitting: Fitting, context: Context, links: sp.csr_array
-    ) -> SkipGramTrainer:
-        cycles = None
-        names, types = [""], np.zeros(context.n_nodes, np.int32)
-        if self.metapaths or self.aspect_types is not None:
-            names, types = number_types(context)
-        selects = np.ones(len(names), bool)
-        if self.aspect_types is not None:
-            selects = np.isin(np.arange(len(names)), type_numbers(self.aspect_types, names))
-        walker = make_walker(links, types=types if self.metapaths else None)
-        if self.metapaths:
-            cycles = [self._cycle(path, names, walker) for path in self.metapaths]
-        selector, temperature = SELECTORS.index(self.selector), float(self.temperature)
-        objective = Objective(
-            int(self.window),
-            int(self.n_negatives),
-            selector,
-            temperature,
-            types.astype(np.int32),
-            selects,
-        )
-        trainer = self.trainer(fitting, walker, objective, cycles)
-        trainer.separation_weight = float(self.separation_weight)
-        trainer.separation_threshold = float(self.separation_threshold)
-        return trainer
-
-    def _cycle(self, path: Any, names: list[str], walker: Walker) -> np.ndarray:
-        """Return the types that a meta-path repeats, after checking that edges join them."""
-        steps, n_edges = parse_metapath(path, names), walker.degrees_by_type()
-        for here, there in pairwise(steps):
-            if not n_edges[walker.types == here, there].any():
-                raise ValueError(
-                    f"The meta-path {path!r} in metapaths needs edges from {names[here]!r} to "
-                    f"{names[there]!r}, and the graph has none."
-                )
-        return steps[:-1]
+_PAPER: dict[str, Any] = {
+    "n_components": 20,
+    "n_aspects": 5,
+    "selector": "gumbel",
+    "temperature": 0.5,
+    "separation_weight": 0.01,
+    "separation_threshold": 0.5,
+    "aspect_init": "copies",
+    "warm_up_epochs": 10,
+    "walk_length": 80,
+    "window": 3,
+    "n_negatives": 2,
+    "sample_windows": False,
+    "share_negatives": False,
+    "noise_exponent": 0.0,
+    "init": "random",
+    "standardize": False,
+    "smoothing": 0,
+    "popularity": 0.0,
+    "max_epochs": 10,
+    "walks_per_epoch": None,
+    "learning_rate": 0.025,
+}
 
 
 class Asp2Vec(BaseEmbedding):
     """Skip-gram in which each node has several aspects, and each window selects among them.
 
-    It reads the edges alone, and is made for link prediction.
+    It reads the edges alone, and is made for link prediction. `as_published` gives the
+    paper's model and settings.
 
     Parameters
     ----------
@@ -118,6 +57,9 @@ class Asp2Vec(BaseEmbedding):
         Weight of the regulariser that parts a node's aspects (lambda).
     separation_threshold : float, default=0.5
         Cosines smaller than this go unpunished (epsilon).
+    aspect_init : {"communities", "copies"}, default="communities"
+        Start each aspect towards a community of the node's neighbours, or all as copies of
+        the warm-up's vector. Copies stay equal under a selector without noise.
     warm_up_epochs : int, default=10
         Epochs of DeepWalk that come first.
     metapaths : list, default=None
@@ -130,8 +72,19 @@ class Asp2Vec(BaseEmbedding):
         The most steps between a node and its context.
     n_negatives : int, default=3
         Noise nodes for each context node.
+    sample_windows : bool, default=True
+        Make one in ``1 + window // 5`` positions a centre, with a window of random size.
+        With False, every position is a centre with its full window.
+    share_negatives : bool, default=True
+        Draw the noise nodes once for a window. With False, each context node has its own.
+    noise_exponent : float, default=0.75
+        Noise nodes are drawn by degree to this power. 0 is uniform.
+    init : {"sketch", "random"}, default="sketch"
+        Start the centre vectors from the sketch of the structure, or from small noise.
     directed : bool, default=False
         Walk only along the direction of the edges. A walk ends at a sink.
+    standardize : bool, default=True
+        Centre the vectors and bring them to one length, which ``popularity`` assumes.
     smoothing : int, default=20
         Hops over which the vectors are smoothed. 0 is off.
     popularity : float, default=0.5
@@ -139,10 +92,10 @@ class Asp2Vec(BaseEmbedding):
         With 0 there is none.
     max_epochs : int, default=4
         An epoch starts a walk from every node, so this is the papers' number of walks.
-    walks_per_epoch : int or "auto", default="auto"
+    walks_per_epoch : int, "auto" or None, default="auto"
         The most walks in an epoch; nodes take turns to start them. "auto" is 100,000, or a
-        tenth of the nodes if that is more.
-    learning_rate : float, default=0.025
+        tenth of the nodes if that is more. None is no limit.
+    learning_rate : float, default=0.0125
         The first rate of SGD, which falls linearly to zero. The warm-up has half of it.
     inductive : bool, default=False
         Learn from the subgraph of the selected nodes alone, not from the whole graph.
@@ -167,7 +120,7 @@ class Asp2Vec(BaseEmbedding):
         The width is ``n_components``, less one for any popularity column.
     aspect_vectors_ : ndarray of shape (n_nodes, n_aspects, width)
     aspect_weights_ : ndarray of shape (n_nodes, n_aspects)
-        Each node's mix of aspects.
+        The share of each node's edges that select each aspect.
     aspect_similarity_ : ndarray of shape (n_aspects, n_aspects)
     history_ : list of dict
         Each epoch's loss terms. ``loss_curve_`` has the totals, and ``n_iter_`` their number.
@@ -186,12 +139,13 @@ class Asp2Vec(BaseEmbedding):
     (200, 16)
     """
 
-    _rules: ClassVar[Mapping[str, Rule]] = {
+    _rules: ClassVar[Mapping[str, Rule]] = WALK_RULES | {
         "n_aspects": integer(1, 1000),
         "selector": one_of(*SELECTORS),
         "temperature": POSITIVE,
         "separation_weight": WEIGHT,
         "separation_threshold": real(0, 1),
+        "aspect_init": one_of("communities", "copies"),
         "warm_up_epochs": integer(0),
         "metapaths": NONE | list_of(METAPATH),
         "aspect_types": NONE | list_of(TEXT),
@@ -207,18 +161,24 @@ class Asp2Vec(BaseEmbedding):
         temperature: float = 0.5,
         separation_weight: float = 0.025,
         separation_threshold: float = 0.5,
+        aspect_init: str = "communities",
         warm_up_epochs: int = 10,
         metapaths: Sequence[Any] | None = None,
         aspect_types: Sequence[str] | None = None,
         walk_length: int = 40,
         window: int = 10,
         n_negatives: int = 3,
+        sample_windows: bool = True,
+        share_negatives: bool = True,
+        noise_exponent: float = 0.75,
+        init: str = "sketch",
         directed: bool = False,
+        standardize: bool = True,
         smoothing: int = 20,
         popularity: float = 0.5,
         max_epochs: int = 4,
-        walks_per_epoch: int | str = "auto",
-        learning_rate: float = 0.025,
+        walks_per_epoch: int | str | None = "auto",
+        learning_rate: float = 0.0125,
         inductive: bool = False,
         warm_start: bool = False,
         cache: bool = True,
@@ -232,13 +192,19 @@ class Asp2Vec(BaseEmbedding):
         self.temperature = temperature
         self.separation_weight = separation_weight
         self.separation_threshold = separation_threshold
+        self.aspect_init = aspect_init
         self.warm_up_epochs = warm_up_epochs
         self.metapaths = metapaths
         self.aspect_types = aspect_types
         self.walk_length = walk_length
         self.window = window
         self.n_negatives = n_negatives
+        self.sample_windows = sample_windows
+        self.share_negatives = share_negatives
+        self.noise_exponent = noise_exponent
+        self.init = init
         self.directed = directed
+        self.standardize = standardize
         self.smoothing = smoothing
         self.popularity = popularity
         self.max_epochs = max_epochs
@@ -250,6 +216,11 @@ class Asp2Vec(BaseEmbedding):
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.verbose = verbose
+
+    @classmethod
+    def as_published(cls, **parameters: Any) -> Self:
+        """Return an estimator with the paper's model and settings, but for ``parameters``."""
+        return cls(**(_PAPER | parameters))
 
     @property
     def center_vectors_(self) -> np.ndarray:
@@ -263,8 +234,9 @@ class Asp2Vec(BaseEmbedding):
 
     @property
     def aspect_weights_(self) -> np.ndarray:
-        """Each node's mix of aspects: how its windows selected them, summing to 1."""
-        usage = self.steps_["codes"].arrays["usage_"] + np.float32(1e-6)
+        """Each node's mix of aspects: the share of its edges that select each."""
+        usage = self.steps_["codes"].arrays["usage_"]
+        usage = usage + ~usage.any(axis=1, keepdims=True)
         return usage / usage.sum(axis=1, keepdims=True)
 
     @property
