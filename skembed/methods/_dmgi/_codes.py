@@ -1,59 +1,48 @@
 """DMGI's step: a convolution and an encoder for each layer, pooled into their consensus."""
 
+from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize
 
-from skembed.linalg import (
-    CHUNK_ROWS,
-    TINY,
-    SparseOperator,
-    as_array,
-    diffusion_step,
-    like,
-    mean_square,
+from skembed.linalg import CHUNK_ROWS, TINY, Sampler, SparseRows, as_array, diffusion_step
+from skembed.methods._dmgi._attention import Evidence, measure
+from skembed.methods._dmgi._convolutions import (
+    TRAINING_NODES,
+    SketchConvolutions,
+    SparseConvolutions,
 )
-from skembed.methods._dmgi._model import DMGIModel, Examples, LayerEncoders
-from skembed.nn import random_rotation, train
-from skembed.steps import Fitting, Training, fitted, share_kept
+from skembed.methods._dmgi._examples import Examples, SketchExamples, SparseExamples
+from skembed.methods._dmgi._model import Discriminator, DMGIModel, LayerEncoders
+from skembed.methods._networks import descend
+from skembed.nn import random_layers, random_rotation
+from skembed.steps import Fitting, Training, added, fitted, share_kept
 
-_TRAINING_NODES = 16_384
+Inputs = SketchConvolutions | SparseConvolutions
+
 # The "auto" self-loop, for each hop, against all of a node's edges.
 _OWN_SHARE = 1.8
 # Just under half of the units start active, and training turns each into a detector.
 _FIRST_BIAS = -0.1
 # With nothing to detect, the units stay active and pass the attributes on whole.
 _UNRELATED_BIAS = 2.0
+# From a start at zero, the discriminator would pass no gradient to the encoders in a short run.
+_FIRST_DISCRIMINATOR = 3.0
 
 
-class Convolutions:
-    """Each layer's ``S^order``. Of a large graph, only one layer's result is held at a time."""
-
-    def __init__(self, steps: list[sp.csr_array], order: int, rows: Tensor) -> None:
-        self.rows, self._order = rows, order
-        self._steps = [SparseOperator(step, rows.device) for step in steps]
-        self._n_held = len(steps) if len(rows) <= _TRAINING_NODES else 1
-        self._held: dict[int, Tensor] = {}
-
-    def true(self, layer: int) -> Tensor:
-        if layer not in self._held:
-            if len(self._held) == self._n_held:
-                self._held.clear()
-            self._held[layer] = self.of(self.rows, layer)
-        return self._held[layer]
-
-    def of(self, rows: Tensor, layer: int) -> Tensor:
-        for _ in range(self._order):
-            rows = self._steps[layer] @ rows
-        return rows
+def xavier(sampler: Sampler, n_inputs: int, n_outputs: int) -> np.ndarray:
+    return random_layers((n_inputs, n_outputs), sampler)[0][:-1]
 
 
 class DMGICodes(Training):
-    """The paper's H, pooled over the layers. ``prior`` is each layer's first attention."""
+    """The paper's H, pooled over the layers.
+
+    It reads the rows, the layers and, if the rows are whole, a sketch to measure them by.
+    """
 
     n_components: int
     aggregation: str
@@ -65,10 +54,20 @@ class DMGICodes(Training):
     weight_decay: float
     supervised_weight: float
     confidence_weight: float
+    #: Each layer's first attention. Only stored models have one that is not flat.
     prior: tuple[float, ...]
     relevance: float
     #: From 0 to 1, how far the units start as detectors, and not as a linear map.
     selectivity: float
+    agreement_weight: float = added(0.0)
+    #: How many of the cues an attention score reads.
+    n_cues: int = added(0)
+    init: str = added("linear")
+    encoder_bias: bool = added(True)
+    discriminator_bias: str = added("batch")
+    rescale: bool = added(True)
+    reshuffle: bool = added(False)
+    dropout: float = added(0.0)
 
     own_shares_: np.ndarray = fitted()
     #: Each layer's input is rescaled, so that a dense layer's short means still count.
@@ -78,88 +77,161 @@ class DMGICodes(Training):
     queries_: np.ndarray = fitted()
     attention_: np.ndarray = fitted()
 
-    def fit(self, fitting: Fitting, rows: Tensor, layers: list[sp.csr_array]) -> Tensor:
+    def fit(self, fitting: Fitting, *tables: Any) -> Tensor:
+        layers, sketch = tables[1], _sketch(*tables)
         # A fixed self-loop would vanish among many neighbours, however unlike they are.
-        measured = layers if self.self_weight == "auto" else []
-        kept = np.array([share_kept(rows, diffusion_step(m), 1, fitting).item() for m in measured])
+        steps = map(diffusion_step, layers if self.self_weight == "auto" else [])
+        kept = np.array([share_kept(sketch, step, 1, fitting).item() for step in steps])
         self.own_shares_ = _OWN_SHARE * self.order * np.sqrt(kept) / self.relevance
-        inputs = self.convolutions(rows, layers)
-        sizes = torch.stack([mean_square(inputs.true(layer)) for layer in range(len(layers))])
-        self.scales_ = as_array((sizes + TINY).rsqrt())
-        # All layers start alike, or their codes would have no common space to agree in.
-        start = as_array(random_rotation(rows.shape[1], self.n_components, fitting))
-        self.weights_ = np.tile(start, (len(layers), 1, 1))
-        bias = self.selectivity * _FIRST_BIAS + (1 - self.selectivity) * _UNRELATED_BIAS
-        self.biases_ = np.full((len(layers), 1, self.n_components), bias, np.float32)
-        self.queries_ = np.zeros((len(layers), self.n_components, 1), np.float32)
-        return self._train(fitting, inputs)
+        inputs = self.convolutions(*tables)
+        self._start(fitting, inputs)
+        return self._train(fitting, inputs, self._evidence(inputs, *tables))
 
-    def train(self, fitting: Fitting, rows: Tensor, layers: list[sp.csr_array]) -> Tensor:
-        return self._train(fitting, self.convolutions(rows, layers))
+    def train(self, fitting: Fitting, *tables: Any) -> Tensor:
+        inputs = self.convolutions(*tables)
+        return self._train(fitting, inputs, self._evidence(inputs, *tables))
 
-    def apply(self, rows: Tensor, layers: list[sp.csr_array]) -> Tensor:
-        return self._pool(self.convolutions(rows, layers))[0]
+    def apply(self, *tables: Any) -> Tensor:
+        inputs = self.convolutions(*tables)
+        return self._pool(inputs, self._evidence(inputs, *tables))[0]
 
-    def layer_codes(
-        self, nodes: np.ndarray, rows: Tensor, layers: list[sp.csr_array]
-    ) -> list[Tensor]:
+    def layer_codes(self, nodes: np.ndarray, *tables: Any) -> list[Tensor]:
         """Return each layer's own codes for some nodes."""
-        inputs, encoders = self.convolutions(rows, layers), self._encoders(rows)
-        scales = enumerate(self.scales_.tolist())
-        return [encoders(inputs.true(layer)[nodes] * scale, layer) for layer, scale in scales]
+        inputs = self.convolutions(*tables)
+        encoders = self._encoders(inputs.device)
+        layers = range(inputs.n_layers)
+        return [torch.cat(list(self._codes(encoders, inputs, layer, nodes))) for layer in layers]
 
-    def convolutions(self, rows: Tensor, layers: list[sp.csr_array]) -> Convolutions:
+    def convolutions(
+        self, rows: Tensor | SparseRows, layers: list[sp.csr_array], *sketch: Tensor
+    ) -> Inputs:
         loops: list[Any] = [self.self_weight] * len(layers)
         if self.self_weight == "auto":
             pairs = zip(self.own_shares_.tolist(), layers, strict=True)
             loops = [1 + share * (np.diff(links.indptr) + 1) for share, links in pairs]
-        return Convolutions(list(map(diffusion_step, layers, loops)), self.order, rows)
+        steps = list(map(diffusion_step, layers, loops))
+        if isinstance(rows, Tensor):
+            return SketchConvolutions(steps, self.order, rows)
+        return SparseConvolutions(steps, self.order, rows)
 
-    def _encoders(self, rows: Tensor) -> LayerEncoders:
+    def _start(self, fitting: Fitting, inputs: Inputs) -> None:
+        n_layers, width = inputs.n_layers, self.n_components
+        self.scales_ = np.ones(n_layers, np.float32)
+        if self.rescale:
+            sizes = torch.stack([inputs.size(layer, fitting) for layer in range(n_layers)])
+            self.scales_ = as_array((sizes + TINY).rsqrt())
+        self.biases_ = np.zeros((n_layers, 1, width), np.float32)
+        self.queries_ = np.zeros((n_layers, width + self.n_cues, 1), np.float32)
+        if self.init == "random":
+            shape = inputs.rows.shape[1], width
+            self.weights_ = np.stack([xavier(fitting, *shape) for _ in range(n_layers)])
+            self.queries_[:, :width] = [xavier(fitting, width, 1) for _ in range(n_layers)]
+            return
+        # All layers start alike, or their codes would have no common space to agree in.
+        start = as_array(random_rotation(inputs.rows.shape[1], width, fitting))
+        self.weights_ = np.tile(start, (n_layers, 1, 1))
+        if self.encoder_bias:
+            self.biases_ += (
+                self.selectivity * _FIRST_BIAS + (1 - self.selectivity) * _UNRELATED_BIAS
+            )
+
+    def _evidence(self, inputs: Inputs, *tables: Any) -> Evidence | None:
+        if self.aggregation != "attention":
+            return None
+        if self.agreement_weight:
+            return measure(_sketch(*tables), tables[1])
+        shape = inputs.n_layers, inputs.n_nodes, self.n_cues
+        return Evidence(torch.ones(shape, dtype=torch.float32, device=inputs.device), None)
+
+    def _encoders(self, device: torch.device) -> LayerEncoders:
         arrays = self.weights_, self.biases_, self.queries_, np.array(self.prior, np.float32)
-        return LayerEncoders(*(like(rows, array) for array in arrays))
+        tensors = (torch.tensor(array, device=device) for array in arrays)
+        encoders = LayerEncoders(*tensors, rescale=self.rescale)
+        encoders.biases.requires_grad_(bool(self.encoder_bias))
+        return encoders
 
-    def _train(self, fitting: Fitting, inputs: Convolutions) -> Tensor:
-        encoders = self._encoders(inputs.rows)
-        self.history_ = train(
-            lambda: self._model(encoders, self._examples(fitting, inputs), fitting),
-            fitting,
-            fitting.schedule,
-        )
-        self.weights_, self.biases_, self.queries_ = map(as_array, encoders.parameters())
-        pooled, scores = self._pool(inputs)
-        self.attention_ = as_array(scores.softmax(dim=1))
+    def _codes(
+        self, encoders: LayerEncoders, inputs: Inputs, layer: int, nodes: np.ndarray | slice
+    ) -> Iterator[Tensor]:
+        weights = encoders.weights[layer] * self.scales_[layer].item()
+        return (encoders(chunk, layer) for chunk in inputs.products(layer, weights, nodes))
+
+    def _train(self, fitting: Fitting, inputs: Inputs, evidence: Evidence | None) -> Tensor:
+        encoders = self._encoders(inputs.device)
+        model = cache(lambda: self._model(fitting, inputs, evidence, encoders))
+        latest = {}
+
+        def keep() -> None:
+            self.weights_, self.biases_, self.queries_ = map(as_array, encoders.parameters())
+            pooled, scores = self._pool(inputs, evidence)
+            self.attention_ = as_array(scores.softmax(dim=1))
+            latest["output"] = self._output(pooled, model)
+
+        descend(self, fitting, model, keep)
+        return latest["output"]
+
+    def _model(
+        self, fitting: Fitting, inputs: Inputs, evidence: Evidence | None, encoders: LayerEncoders
+    ) -> DMGIModel:
+        return DMGIModel(encoders, **self._parts(fitting, inputs, evidence, encoders))
+
+    def _output(self, pooled: Tensor, model: Callable[[], Any]) -> Tensor:
+        """Return the output so far. A subclass stores here what else its model has learned."""
         return pooled
 
-    def _pool(self, inputs: Convolutions) -> tuple[Tensor, Tensor]:
+    def _pool(self, inputs: Inputs, evidence: Evidence | None) -> tuple[Tensor, Tensor]:
         """Pool one layer at a time, by a running softmax, so that layers cost no memory."""
-        encoders = self._encoders(inputs.rows)
-        pooled = inputs.rows.new_zeros(len(inputs.rows), self.n_components)
-        scores = pooled.new_zeros(len(pooled), len(self.prior))
-        for layer, scale in enumerate(self.scales_.tolist()):
-            tables = inputs.true(layer), pooled, scores[:, : layer + 1]
-            for rows, so_far, scored in zip(*(t.split(CHUNK_ROWS) for t in tables), strict=True):
-                codes = encoders(rows * scale, layer)
-                if self.aggregation == "attention":
-                    scored[:, -1:] = encoders.scores(codes, layer)
-                so_far.lerp_(codes, scored.softmax(dim=1)[:, -1:])
+        encoders = self._encoders(inputs.device)
+        pooled = encoders.weights.new_zeros(inputs.n_nodes, self.n_components)
+        scores = pooled.new_zeros(len(pooled), inputs.n_layers)
+        for layer in range(inputs.n_layers):
+            for chunk, codes in enumerate(self._codes(encoders, inputs, layer, slice(None))):
+                rows = slice(chunk * CHUNK_ROWS, (chunk + 1) * CHUNK_ROWS)
+                scored = scores[rows, : layer + 1]
+                if evidence is not None:
+                    scored[:, -1:] = encoders.scores(codes, evidence.cues[layer, rows], layer)
+                pooled[rows].lerp_(codes, scored.softmax(dim=1)[:, -1:])
         return pooled, scores
 
-    def _examples(self, fitting: Fitting, inputs: Convolutions) -> Examples:
-        n_nodes, layers = len(inputs.rows), range(len(self.prior))
-        nodes, labelled, labels = fitting.sample(n_nodes, _TRAINING_NODES), None, None
+    def _parts(
+        self, fitting: Fitting, inputs: Inputs, evidence: Evidence | None, encoders: LayerEncoders
+    ) -> dict[str, Any]:
+        """Return the model's arguments besides the encoders."""
+        nodes, labelled = self._training_nodes(fitting, inputs), None
         if fitting.labelled is not None:
-            kept = fitting.sample(len(fitting.labelled[0]), _TRAINING_NODES)
-            labelled, labels = (array[kept] for array in fitting.labelled)
-            nodes = np.union1d(nodes, labelled)
-            labelled = np.searchsorted(nodes, labelled)
-        true = torch.stack([inputs.true(layer)[nodes] for layer in layers])
-        shuffled = inputs.rows[fitting.rng.permutation(n_nodes)]
-        corrupted = torch.stack([inputs.of(shuffled, layer)[nodes] for layer in layers])
-        # At one length, or the discriminator would need to look at nothing else.
-        return Examples(normalize(true, dim=2), normalize(corrupted, dim=2), labelled, labels)
+            kept = fitting.sample(len(fitting.labelled[0]), TRAINING_NODES)
+            known, labels = (array[kept] for array in fitting.labelled)
+            nodes = np.union1d(nodes, known)
+            labelled = np.searchsorted(nodes, known), labels
+        matrix, bias = (fitting.on_device(array) for array in self._first_discriminator(fitting))
+        learned = bias if self.discriminator_bias == "learned" else None
+        return {
+            "discriminator": Discriminator(matrix, learned, self.readout, encoders.slowness),
+            "examples": self._examples(fitting, inputs, nodes),
+            "evidence": evidence,
+            "labelled": labelled,
+            "weights": self._weights(has_labels=labelled is not None),
+            "sampler": fitting,
+        }
 
-    def _model(self, encoders: LayerEncoders, examples: Examples, fitting: Fitting) -> DMGIModel:
+    def _training_nodes(self, fitting: Fitting, inputs: Inputs) -> np.ndarray:
+        if fitting.schedule.batches_per_epoch is None:
+            return np.arange(inputs.n_nodes)
+        return fitting.sample(inputs.n_nodes, TRAINING_NODES)
+
+    def _first_discriminator(self, sampler: Sampler) -> tuple[np.ndarray, np.ndarray]:
+        width, bias = self.n_components, np.zeros(1, np.float32)
+        if self.init == "random":
+            return xavier(sampler, width, width), bias
+        return _FIRST_DISCRIMINATOR * np.eye(width, dtype=np.float32), bias
+
+    def _examples(self, fitting: Fitting, inputs: Inputs, nodes: np.ndarray) -> Examples:
+        shared = nodes, fitting, self.reshuffle, self.dropout
+        if isinstance(inputs, SketchConvolutions):
+            return SketchExamples(inputs, *shared, at_unit_length=self.rescale)
+        return SparseExamples(inputs, *shared, scales=fitting.on_device(self.scales_))
+
+    def _weights(self, *, has_labels: bool) -> dict[str, float]:
         # Along unrelated edges true attributes look like shuffled ones: there is only noise to fit.
         weights = {
             "infomax": self.relevance,
@@ -167,13 +239,12 @@ class DMGICodes(Training):
             "corruption": self.relevance * self.corruption_weight,
             "penalty": self.weight_decay,
         }
-        if examples.labels is not None:
+        if self.agreement_weight:
+            weights["agreement"] = self.relevance * self.agreement_weight
+        if has_labels:
             weights |= {"supervised": self.supervised_weight, "confidence": self.confidence_weight}
-        return DMGIModel(
-            encoders,
-            examples,
-            attends=self.aggregation == "attention",
-            readout=self.readout,
-            weights=weights,
-            sampler=fitting,
-        )
+        return weights
+
+
+def _sketch(rows: Any, layers: list[sp.csr_array], sketch: Tensor | None = None) -> Tensor:
+    return rows if sketch is None else sketch

@@ -1,46 +1,65 @@
 """DMGI's encoders, discriminator and losses."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, one_hot, softplus
 
 from skembed.linalg import TINY, Sampler
+from skembed.methods._dmgi._attention import Evidence, disagreement
+from skembed.methods._dmgi._examples import Examples
 from skembed.nn import Model
 
 # The best Z is a multiple of H - E[H~]. Holding it at one size gives the loss a lower bound.
 _CONSENSUS_SIZE = 3.0
-# From a start at zero, the discriminator would pass no gradient to the encoders in a short run.
-_FIRST_DISCRIMINATOR = 3.0
 
 
 class LayerEncoders(nn.Module):
     """A graph convolution's weights for each layer, and each layer's attention score."""
 
-    def __init__(self, weights: Tensor, biases: Tensor, queries: Tensor, prior: Tensor) -> None:
+    def __init__(
+        self, weights: Tensor, biases: Tensor, queries: Tensor, prior: Tensor, *, rescale: bool
+    ) -> None:
         super().__init__()
         self.weights, self.biases, self.queries = map(nn.Parameter, (weights, biases, queries))
         self.log_prior = prior.log()[:, None, None]
-        self.gain = max(weights.shape[1:]) ** 0.5 / 2  # unit rows have small entries
+        self.gain = max(weights.shape[1:]) ** 0.5 / 2 if rescale else 1  # unit rows are small
+        #: What reads the codes is stored this much larger, so that it learns more slowly.
+        self.slowness = weights.shape[2] ** 0.5 if rescale else 1
 
-    def forward(self, inputs: Tensor, layers: int | slice = slice(None)) -> Tensor:
-        """Encode propagated rows, of one layer or stacked for all."""
-        return (self.gain * inputs @ self.weights[layers] + self.biases[layers]).relu()
+    def forward(self, products: Tensor, layers: int | slice = slice(None)) -> Tensor:
+        """Turn ``S_r X W_r`` into codes, for one layer or stacked for all."""
+        return self.biases[layers].add(products, alpha=self.gain).relu()
 
-    def scores(self, codes: Tensor, layers: int | slice = slice(None)) -> Tensor:
+    def scores(self, codes: Tensor, cues: Tensor, layers: int | slice = slice(None)) -> Tensor:
         """Return the attention scores, before the softmax across layers."""
-        return codes @ self.queries[layers] / codes.shape[-1] ** 0.5 + self.log_prior[layers]
+        read = torch.cat([codes / self.slowness, cues], dim=-1)
+        return read @ self.queries[layers] + self.log_prior[layers]
 
 
-@dataclass
-class Examples:
-    """Propagated rows of shape (layer, node, column), and the labels of some of the nodes."""
+class Discriminator(nn.Module):
+    """Tells true codes from shuffled ones by ``h' B s``, with one B for all layers."""
 
-    true: Tensor
-    shuffled: Tensor
-    labelled: np.ndarray | None
-    labels: np.ndarray | None
+    def __init__(self, matrix: Tensor, bias: Tensor | None, readout: str, slowness: float) -> None:
+        super().__init__()
+        self.matrix = nn.Parameter(matrix * slowness)
+        self.bias = None if bias is None else nn.Parameter(bias)
+        self.readout, self.slowness = readout, slowness
+
+    @property
+    def bilinear(self) -> Tensor:
+        return self.matrix / self.slowness
+
+    def forward(self, true: Tensor, shuffled: Tensor) -> Tensor:
+        """Return the loss, summed over the layers and averaged over the nodes."""
+        summaries = (true.mean(dim=1) if self.readout == "mean" else true.amax(dim=1)).sigmoid()
+        directions = (summaries @ self.bilinear.T)[:, :, None] / self.slowness
+        high, low = true @ directions, shuffled @ directions
+        # In a short run, a learned bias would lag.
+        bias = -(high + low).mean(dim=1, keepdim=True) / 2 if self.bias is None else self.bias
+        return (softplus(-high - bias) + softplus(low + bias)).mean(dim=(1, 2)).sum()
 
 
 class DMGIModel(Model):
@@ -49,70 +68,85 @@ class DMGIModel(Model):
     def __init__(
         self,
         encoders: LayerEncoders,
+        discriminator: Discriminator,
         examples: Examples,
         *,
-        attends: bool,
-        readout: str,
+        evidence: Evidence | None,
+        labelled: tuple[np.ndarray, np.ndarray] | None,
         weights: dict[str, float],
         sampler: Sampler,
     ) -> None:
         super().__init__()
-        self.encoders, self.examples = encoders, examples
+        self.encoders, self.discriminator, self.examples = encoders, discriminator, examples
+        self.evidence, self.labelled, self.weights = evidence, labelled, weights
         # Labels draw from a stream of their own, so that all else is as without them.
         self.sampler = replace(sampler, rng=sampler.rng.spawn(1)[0])
-        self.attends, self.readout, self.weights = attends, readout, weights
-        self.n_nodes = examples.true.shape[1]
-        width = encoders.weights.shape[2]
-        self.scale = width**0.5  # B is stored this much larger, so that it learns more slowly
-        start = _FIRST_DISCRIMINATOR * self.scale * sampler.identity(width)
-        self.discriminator = nn.Parameter(start)
-        if examples.labels is not None:
-            counts = sampler.on_device(np.bincount(examples.labels)).float().clamp_min(1)
+        self.n_nodes = len(examples.nodes)
+        if labelled is not None:
+            counts = sampler.on_device(np.bincount(labelled[1])).float().clamp_min(1)
             self.class_shares = counts / counts.sum()
-            self.classifier = nn.Parameter(self._class_means())
+            self.classifier = nn.Parameter(self._first_classifier(*labelled))
 
     def forward(self, nodes: np.ndarray) -> dict[str, Tensor]:
-        true = self.encoders(self.examples.true[:, nodes])
-        shuffled = self.encoders(self.examples.shuffled[:, nodes])
-        summaries = (true.mean(dim=1) if self.readout == "mean" else true.amax(dim=1)).sigmoid()
-        bilinear = self.discriminator / self.scale
-        directions = (summaries @ bilinear.T)[:, :, None] / self.scale
-        high, low = true @ directions, shuffled @ directions
-        threshold = (high + low).mean(dim=1, keepdim=True) / 2  # a learned bias would lag
-        errors = softplus(threshold - high) + softplus(low - threshold)
-
-        pooled, pooled_shuffled = self.pool(true), self.pool(shuffled)
-        baseline = pooled_shuffled.mean(dim=0)
-        difference = (pooled - baseline).detach()
-        consensus = _CONSENSUS_SIZE * difference / (difference.square().mean() + TINY).sqrt()
-        terms = {
-            "infomax": errors.mean(dim=(1, 2)).sum(),
-            # Z's own square cancels between these two, so both leave it out.
-            "consensus": (pooled * (pooled - 2 * consensus)).mean(),
-            "corruption": -(pooled_shuffled * (pooled_shuffled - 2 * consensus)).mean(),
-            "penalty": self.encoders.weights.square().sum() + bilinear.square().sum(),
-        }
-        if self.examples.labels is not None:
-            terms["supervised"] = self._supervised(len(nodes), baseline)
-            terms["confidence"] = self._confidence((pooled - baseline) @ self.classifier)
+        read, batch = nodes, slice(len(nodes))
+        if self.labelled is not None:
+            rows = self.sampler.sample(len(self.labelled[0]), len(nodes))
+            read = np.concatenate([nodes, self.labelled[0][rows]])
+        true, shuffled = self.encode(read)
+        pooled, pooled_shuffled = self.pool(true, shuffled, read)
+        terms = {"infomax": self.discriminator(true[:, batch], shuffled[:, batch])}
+        vectors = self._vectors(read, pooled, pooled_shuffled[batch])
+        terms |= self._consensus(vectors[batch], pooled[batch], pooled_shuffled[batch])
+        terms["penalty"] = self._penalty()
+        if self.evidence is not None and self.evidence.agreement is not None:
+            shares = self._shares(true[:, batch].detach(), nodes)
+            terms["agreement"] = disagreement(shares, self._at(self.evidence.agreement, nodes))
+        if self.labelled is not None:
+            logits, labels = self._logits(vectors), self.sampler.on_device(self.labelled[1][rows])
+            terms["supervised"] = cross_entropy(logits[len(nodes) :], labels)
+            terms["confidence"] = self._confidence(logits[batch])
         return terms
 
-    def pool(self, codes: Tensor) -> Tensor:
-        if not self.attends:
-            return codes.mean(dim=0)
-        return (self.encoders.scores(codes).softmax(dim=0) * codes).sum(dim=0)
+    def encode(self, nodes: np.ndarray) -> tuple[Tensor, Tensor]:
+        """Return each layer's true and shuffled codes."""
+        true, shuffled = self.examples.products(self.encoders.weights, nodes)
+        return self.encoders(true), self.encoders(shuffled)
 
-    def _labelled_codes(self, size: int) -> tuple[Tensor, Tensor]:
-        labelled, labels = self.examples.labelled, self.examples.labels
-        assert labelled is not None
-        assert labels is not None
-        rows = self.sampler.sample(len(labels), size)
-        codes = self.pool(self.encoders(self.examples.true[:, labelled[rows]]))
-        return codes, self.sampler.on_device(labels[rows])
+    def pool(self, true: Tensor, shuffled: Tensor, nodes: np.ndarray) -> tuple[Tensor, Tensor]:
+        if self.evidence is None:
+            return true.mean(dim=0), shuffled.mean(dim=0)
+        if self.evidence.agreement is not None:
+            # The consensus would reward whichever layer varies most, until that had it all.
+            shares = others = self._shares(true, nodes).detach()
+        else:
+            shares, others = self._shares(true, nodes), self._shares(shuffled, nodes)
+        return (shares * true).sum(dim=0), (others * shuffled).sum(dim=0)
 
-    def _supervised(self, size: int, baseline: Tensor) -> Tensor:
-        codes, labels = self._labelled_codes(size)
-        return cross_entropy((codes - baseline) @ self.classifier, labels)
+    def _shares(self, codes: Tensor, nodes: np.ndarray) -> Tensor:
+        assert self.evidence is not None
+        return self.encoders.scores(codes, self._at(self.evidence.cues, nodes)).softmax(dim=0)
+
+    def _at(self, table: Tensor, nodes: np.ndarray) -> Tensor:
+        return table[:, self.examples.nodes[nodes]]
+
+    def _vectors(self, nodes: np.ndarray, pooled: Tensor, shuffled: Tensor) -> Tensor:
+        """Return the nodes' rows of Z, up to their scale."""
+        return pooled - shuffled.mean(dim=0)
+
+    def _consensus(self, vectors: Tensor, pooled: Tensor, shuffled: Tensor) -> dict[str, Tensor]:
+        vectors = vectors.detach()
+        consensus = _CONSENSUS_SIZE * vectors / (vectors.square().mean() + TINY).sqrt()
+        # Z's own square cancels between these two, so both leave it out.
+        return {
+            "consensus": (pooled * (pooled - 2 * consensus)).mean(),
+            "corruption": -(shuffled * (shuffled - 2 * consensus)).mean(),
+        }
+
+    def _penalty(self) -> Tensor:
+        return self.encoders.weights.square().sum() + self.discriminator.bilinear.square().sum()
+
+    def _logits(self, vectors: Tensor) -> Tensor:
+        return vectors @ self.classifier
 
     def _confidence(self, logits: Tensor) -> Tensor:
         """Ask for sure predictions on all nodes, in the labels' proportions.
@@ -123,9 +157,9 @@ class DMGIModel(Model):
         overall = shares.mean(dim=0).clamp_min(TINY)
         return cross_entropy(logits, shares) + overall @ (overall / self.class_shares).log()
 
-    def _class_means(self) -> Tensor:
+    def _first_classifier(self, nodes: np.ndarray, labels: np.ndarray) -> Tensor:
         """Start as the nearest-mean classifier, so that a short run has a useful gradient."""
-        codes, labels = self._labelled_codes(self.n_nodes)
-        members = one_hot(labels).float()
+        codes = self.pool(*self.encode(nodes), nodes)[0]
+        members = one_hot(self.sampler.on_device(labels)).float()
         means = (codes - codes.mean(dim=0)).T @ members / members.sum(dim=0).clamp_min(1)
         return means / means.square().sum(dim=0).mean().clamp_min(1e-6)
