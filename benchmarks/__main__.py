@@ -17,6 +17,8 @@ PARTS = (
     "suggestions",
     "training",
     "papers",
+    "ladders",
+    "aspects",
     "pictures",
 )
 

@@ -6,9 +6,10 @@ import scipy.sparse as sp
 from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import normalize
 
-from benchmarks.common import load, pivot, side_by_side, yardstick
+from benchmarks.common import METHOD_PAGES, load, pivot, report, side_by_side, yardstick
 from skembed import Asp2Vec, Graph
 
+PAGE = METHOD_PAGES / "asp2vec.md"
 PUBLISHED = Asp2Vec.as_published().get_params()
 PLANTED = {"4 planted": 4, "20 planted": 20}
 SETTINGS = {
@@ -106,7 +107,7 @@ def pair_scores(name, setting):
 
 def main():
     jobs = [(name, setting) for name in PLANTED for setting in SETTINGS] + [("com-dblp", "default")]
-    print(pd.DataFrame(side_by_side(memberships, jobs)).round(2).to_string())
+    report("memberships", pd.DataFrame(side_by_side(memberships, jobs)), 2, PAGE)
     jobs = [(name, setting) for setting in ("default", "`as_published()`") for name in LINKS]
     records = [record for part in side_by_side(pair_scores, jobs) for record in part]
-    print(pivot(records, "score", LINKS).round(3).to_string())
+    report("aspect scores", pivot(records, "score", LINKS), page=PAGE)

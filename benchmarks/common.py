@@ -17,6 +17,7 @@ import skembed
 ROOT = Path(__file__).parents[1]
 FIGURES = ROOT / "docs" / "figures"
 PAGE = ROOT / "docs" / "benchmarks.md"
+METHOD_PAGES = ROOT / "docs" / "methods"
 ATTRIBUTE_METHODS = ("DiffusionEmbedding", "DANE", "SANRL", "MVCDNE", "DMGI")
 METHODS = (*ATTRIBUTE_METHODS, "Node2Vec", "Asp2Vec")
 UNFOCUSED = {"column_focus": 0, "edge_focus": 0}
@@ -66,8 +67,8 @@ def side_by_side(function, jobs):
     return joblib.Parallel(-1, batch_size=1)(joblib.delayed(function)(*job) for job in jobs)
 
 
-def report(name, table, digits=3):
-    """Print a table, and put it in its place on the benchmarks page."""
+def report(name, table, digits=3, page=PAGE):
+    """Print a table, and put it in its place on a page of the docs."""
 
     def cell(value):
         if isinstance(value, float):
@@ -81,8 +82,8 @@ def report(name, table, digits=3):
         *(map(cell, row) for row in table.itertuples(index=False)),
     ]
     text = "".join(f"| {' | '.join(row)} |\n" for row in rows)
-    before, marker, rest = PAGE.read_text().partition(f"<!-- {name} -->")
-    PAGE.write_text(f"{before}{marker}\n\n{text}\n{rest[rest.index('<!-- end -->') :]}")
+    before, marker, rest = page.read_text().partition(f"<!-- {name} -->")
+    page.write_text(f"{before}{marker}\n\n{text}\n{rest[rest.index('<!-- end -->') :]}")
     print(f"\n{name}\n{text}", flush=True)
 
 

@@ -20,7 +20,7 @@ class Schedule:
     pretrain_rate: float = 0.0
     tol: float | None = None
     n_iter_no_change: int = 1
-    walks_per_epoch: int | str = "auto"
+    walks_per_epoch: int | str | None = "auto"
     n_jobs: int | None = None
     # The rest leaves a cached result as it is, and so stays out of its key.
     callbacks: list[Any] | None = field(default=None, repr=False)

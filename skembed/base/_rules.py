@@ -73,7 +73,7 @@ SHARED_RULES = {
     "callbacks": NONE | list_of(_CALLBACK),
     # Walks
     "walk_length": integer(2, 100_000),
-    "walks_per_epoch": AUTO | integer(1),
+    "walks_per_epoch": AUTO | NONE | integer(1),
     "window": integer(1, 1000),
     "n_negatives": integer(1, 1000),
     "directed": BOOLEAN,

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 import scipy.sparse as sp
@@ -11,14 +11,14 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize, softplus
 
 from skembed._parameters import BOOLEAN, NONE, POSITIVE, WEIGHT, Rule, one_of
-from skembed.base import LINKS, BaseEmbedding, Recipe
+from skembed.base import LINKS, Recipe
 from skembed.graph import Context
 from skembed.linalg import TINY, Rows, Sampler
 from skembed.methods._finishing import finish
 from skembed.methods._inputs import attributes, two_views
 from skembed.methods._layout import lay_out
 from skembed.methods._networks import descend
-from skembed.methods._published import PLAIN
+from skembed.methods._published import PLAIN, PublishedMethod
 from skembed.methods._sizes import batch_size, network_sizes
 from skembed.methods._two_views import TwoViewCodes, attribute_half, structure_half
 from skembed.nn import (
@@ -176,7 +176,7 @@ _PUBLISHED: dict[str, Any] = PLAIN | {
     "structure_hidden_layers": (200,),
     "attribute_hidden_layers": (200,),
     "final_activation": True,
-    "pretrain_epochs": 20,
+    "pretrain_epochs": 2,
     "order": 10,
     "pairs": "graph",
     "contrast": False,
@@ -189,7 +189,7 @@ _PUBLISHED: dict[str, Any] = PLAIN | {
 }
 
 
-class DANE(BaseEmbedding):
+class DANE(PublishedMethod):
     """Deep Attributed Network Embedding.
 
     One autoencoder reads high-order proximity and another the attributes. Linked nodes
@@ -314,6 +314,7 @@ class DANE(BaseEmbedding):
     (200, 16)
     """
 
+    _published = _PUBLISHED
     _rules: ClassVar[Mapping[str, Rule]] = {
         "structure_weight": WEIGHT,
         "negatives": one_of("most_negative", "importance", "random", "all"),
@@ -419,11 +420,6 @@ class DANE(BaseEmbedding):
 
     structure_embedding_ = property(structure_half)
     attribute_embedding_ = property(attribute_half)
-
-    @classmethod
-    def as_published(cls, **parameters: Any) -> Self:
-        """Return the method as its paper has it, for a baseline. ``parameters`` override that."""
-        return cls(**_PUBLISHED | parameters)
 
     def _recipe(self, recipe: Recipe) -> None:
         inputs = attributes(recipe, self)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 import scipy.sparse as sp
@@ -11,14 +11,14 @@ from sklearn.preprocessing import normalize
 from torch import Tensor, nn
 
 from skembed._parameters import BOOLEAN, POSITIVE, WEIGHT, Rule, one_of, real
-from skembed.base import LINKS, BaseEmbedding, Recipe
+from skembed.base import LINKS, Recipe
 from skembed.graph import Context
 from skembed.linalg import Rows, Sampler, SparseRows, WideRows
 from skembed.methods._finishing import finish
 from skembed.methods._inputs import attributes, two_views, whole_links
 from skembed.methods._layout import lay_out
 from skembed.methods._networks import descend
-from skembed.methods._published import PLAIN
+from skembed.methods._published import PLAIN, PublishedMethod
 from skembed.methods._sizes import network_sizes
 from skembed.methods._two_views import VIEWS, TwoViewCodes, attribute_half, structure_half
 from skembed.nn import (
@@ -206,7 +206,7 @@ _PUBLISHED: dict[str, Any] = PLAIN | {
 }
 
 
-class MVCDNE(BaseEmbedding):
+class MVCDNE(PublishedMethod):
     """Multi-view deep network embedding, for graphs with missing links and attributes.
 
     A node's links and its attributes are two views, and each helps to rebuild the other.
@@ -324,6 +324,7 @@ class MVCDNE(BaseEmbedding):
     (200, 16)
     """
 
+    _published = _PUBLISHED
     _rules: ClassVar[Mapping[str, Rule]] = {
         "structure_weight": WEIGHT,
         "variant": one_of("decoder", "encoder"),
@@ -423,11 +424,6 @@ class MVCDNE(BaseEmbedding):
 
     structure_embedding_ = property(structure_half)
     attribute_embedding_ = property(attribute_half)
-
-    @classmethod
-    def as_published(cls, **parameters: Any) -> Self:
-        """Return the method as its paper has it, for a baseline. ``parameters`` override that."""
-        return cls(**_PUBLISHED | parameters)
 
     def _recipe(self, recipe: Recipe) -> None:
         inputs = attributes(recipe, self)

@@ -1,6 +1,11 @@
-"""The settings that every paper has, and our defaults do not."""
+"""The methods as their papers have them."""
 
-#: Whole rows, a random start, full passes of plain Adam, and none of our finishing.
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+from skembed.base import BaseEmbedding
+
+#: What the papers' networks share: whole rows, a random start, plain Adam, no finishing.
 PLAIN = {
     "scaling": "none",
     "sketch": False,
@@ -17,3 +22,20 @@ PLAIN = {
     "denoising": 0.0,
     "standardize": False,
 }
+
+
+class PublishedMethod(BaseEmbedding):
+    """A method from a paper, from which our defaults depart."""
+
+    _published: ClassVar[Mapping[str, Any]]
+
+    @classmethod
+    def as_published(cls, **parameters: Any) -> Self:
+        """Return an ordinary estimator with the paper's model and settings, for a baseline.
+
+        Parameters
+        ----------
+        **parameters
+            Any of the constructor's, which override the paper's.
+        """
+        return cls(**{**cls._published, **parameters})

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 import scipy.sparse as sp
@@ -12,14 +12,14 @@ from torch.nn.functional import softplus
 
 from skembed import steps
 from skembed._parameters import BOOLEAN, NONE, WEIGHT, Rule, integer
-from skembed.base import LINKS, BaseEmbedding, Recipe
+from skembed.base import LINKS, Recipe
 from skembed.graph import Context
 from skembed.linalg import Rows, Sampler, by_chunks, row_normalised, with_self_loops
 from skembed.methods._finishing import finish
 from skembed.methods._inputs import attributes
 from skembed.methods._layout import lay_out
 from skembed.methods._networks import Perceptrons, descend
-from skembed.methods._published import PLAIN
+from skembed.methods._published import PLAIN, PublishedMethod
 from skembed.methods._sizes import network_sizes
 from skembed.nn import (
     Autoencoder,
@@ -163,7 +163,7 @@ _PUBLISHED: dict[str, Any] = PLAIN | {
 }
 
 
-class SANRL(BaseEmbedding):
+class SANRL(PublishedMethod):
     """An autoencoder of neighbourhood-averaged attributes, trained jointly with skip-gram.
 
     Parameters
@@ -275,6 +275,7 @@ class SANRL(BaseEmbedding):
     (200, 16)
     """
 
+    _published = _PUBLISHED
     _rules: ClassVar[Mapping[str, Rule]] = {
         "aggregate": BOOLEAN,
         "shared_negatives": NONE | integer(1, 8192),
@@ -367,11 +368,6 @@ class SANRL(BaseEmbedding):
         self.device = device
         self.callbacks = callbacks
         self.verbose = verbose
-
-    @classmethod
-    def as_published(cls, **parameters: Any) -> Self:
-        """Return the method as its paper has it, for a baseline. ``parameters`` override that."""
-        return cls(**_PUBLISHED | parameters)
 
     def _recipe(self, recipe: Recipe) -> None:
         inputs = attributes(recipe, self)

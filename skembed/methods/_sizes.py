@@ -22,7 +22,7 @@ def network_sizes(method: Any, context: Context, per_node: float = 0) -> dict[st
     layers = {k: v for k, v in method.get_params(deep=False).items() if k.endswith("hidden_layers")}
     for name, hidden in layers.items():
         n_inputs = method.rank
-        if not getattr(method, "sketch", True):
+        if not method.sketch:
             is_structure = name.startswith("structure") or not context.schema.n_columns
             n_inputs = context.n_nodes if is_structure else context.schema.n_columns
             sizes["batch_size"] += 16.0 * batch * n_inputs

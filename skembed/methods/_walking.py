@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from joblib import effective_n_jobs
 
 from skembed import steps
-from skembed._parameters import AUTO, BOOLEAN, NONE, integer, one_of, real
+from skembed._parameters import BOOLEAN, one_of, real
 from skembed.base import GRAPH, LINKS, Recipe
 from skembed.linalg import SparseOperator, row_normalised, unit_rows_
 from skembed.methods._finishing import smooth
@@ -24,7 +24,6 @@ WALK_RULES = {
     "share_negatives": BOOLEAN,
     "noise_exponent": real(0, 1),
     "init": one_of("sketch", "random"),
-    "walks_per_epoch": AUTO | NONE | integer(1),
 }
 
 

@@ -157,7 +157,9 @@ def test_the_vectors_are_the_codes_as_they_are():
 def test_it_clones_saves_and_serves_new_nodes(name, planted, tmp_path):
     graph = planted[0]
     fitted = small(name).fit(graph)
-    assert_array_equal(clone(fitted).set_params(cache=False).fit_transform(graph), fitted.embedding_)
+    assert_array_equal(
+        clone(fitted).set_params(cache=False).fit_transform(graph), fitted.embedding_
+    )
     grown = graph.add_nodes(graph.attributes[:1]).add_edges([(len(graph), 0), (len(graph), 5)])
     vectors = fitted.transform(grown)
     assert_allclose(vectors[:-1], fitted.embedding_, atol=1e-4)

@@ -1,18 +1,19 @@
 """The Asp2Vec estimator."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 
 from skembed._parameters import NONE, POSITIVE, TEXT, WEIGHT, Rule, integer, list_of, one_of, real
-from skembed.base import BaseEmbedding, Recipe
+from skembed.base import Recipe
 from skembed.graph import METAPATH, Context
 from skembed.methods._asp2vec._codes import Asp2VecCodes
+from skembed.methods._published import PublishedMethod
 from skembed.methods._walking import WALK_RULES, walk_recipe
 from skembed.walks import SELECTORS
 
-_PAPER: dict[str, Any] = {
+_PUBLISHED: dict[str, Any] = {
     "n_components": 20,
     "n_aspects": 5,
     "selector": "gumbel",
@@ -37,7 +38,7 @@ _PAPER: dict[str, Any] = {
 }
 
 
-class Asp2Vec(BaseEmbedding):
+class Asp2Vec(PublishedMethod):
     """Skip-gram in which each node has several aspects, and each window selects among them.
 
     It reads the edges alone, and is made for link prediction. `as_published` gives the
@@ -139,6 +140,7 @@ class Asp2Vec(BaseEmbedding):
     (200, 16)
     """
 
+    _published = _PUBLISHED
     _rules: ClassVar[Mapping[str, Rule]] = WALK_RULES | {
         "n_aspects": integer(1, 1000),
         "selector": one_of(*SELECTORS),
@@ -216,11 +218,6 @@ class Asp2Vec(BaseEmbedding):
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.verbose = verbose
-
-    @classmethod
-    def as_published(cls, **parameters: Any) -> Self:
-        """Return an estimator with the paper's model and settings, but for ``parameters``."""
-        return cls(**(_PAPER | parameters))
 
     @property
     def center_vectors_(self) -> np.ndarray:

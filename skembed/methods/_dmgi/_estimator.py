@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from skembed import steps
 from skembed._parameters import BOOLEAN, WEIGHT, Rule, one_of, real
-from skembed.base import GRAPH, LINKS, BaseEmbedding, Recipe, torch_scope
+from skembed.base import GRAPH, LINKS, Recipe, torch_scope
 from skembed.graph import Context, as_graph, context_of
 from skembed.methods._dmgi._attention import PROBE_WIDTH
 from skembed.methods._dmgi._codes import DMGICodes
@@ -18,7 +18,7 @@ from skembed.methods._dmgi._table import DMGITable
 from skembed.methods._finishing import finish
 from skembed.methods._inputs import FEW_ROUNDS, Inputs, attributes, directions, proximity
 from skembed.methods._layout import lay_out
-from skembed.methods._published import PLAIN
+from skembed.methods._published import PLAIN, PublishedMethod
 from skembed.methods._sizes import network_sizes
 
 _PUBLISHED: dict[str, Any] = PLAIN | {
@@ -47,7 +47,7 @@ _PUBLISHED: dict[str, Any] = PLAIN | {
 }
 
 
-class DMGI(BaseEmbedding):
+class DMGI(PublishedMethod):
     """Deep Multiplex Graph Infomax.
 
     Each layer has a graph convolution that learns to tell true attributes from shuffled
@@ -178,6 +178,7 @@ class DMGI(BaseEmbedding):
     (200, 16)
     """
 
+    _published = _PUBLISHED
     _rules: ClassVar[Mapping[str, Rule]] = {
         "aggregation": one_of("mean", "attention"),
         "readout": one_of("mean", "max"),
@@ -289,11 +290,6 @@ class DMGI(BaseEmbedding):
         self.device = device
         self.callbacks = callbacks
         self.verbose = verbose
-
-    @classmethod
-    def as_published(cls, **parameters: Any) -> Self:
-        """Return the method as its paper has it, for a baseline. ``parameters`` override that."""
-        return cls(**_PUBLISHED | parameters)
 
     @property
     def attention_(self) -> pd.DataFrame:

@@ -1,0 +1,117 @@
+"""From each paper's settings to our defaults, one change at a time."""
+
+import time
+
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+import skembed
+from benchmarks.common import METHOD_PAGES, load, report, side_by_side, yardstick
+
+SHORT_RUN = """init final_activation pretrain_epochs pretrain_rate max_epochs batches_per_epoch
+    batch_size learning_rate learning_rate_schedule epsilon tol n_iter_no_change"""
+LAYERS = "hidden_layers structure_hidden_layers attribute_hidden_layers activation"
+SHARED = {
+    "Our scaling and focus": "scaling column_focus edge_focus",
+    "Finishing": "standardize smoothing denoising",
+    "256 wide, the profile and the place": "n_components profile_weight structure_weight masking",
+}
+# Each rung names the parameters that go to their defaults.
+RUNGS = {
+    "DANE": {
+        "A short run on sketches, from a linear start": f"sketch pairs {SHORT_RUN} {LAYERS}",
+        "Our losses, and 4 hops": "contrast code_length agreement_weight order",
+        **SHARED,
+    },
+    "SANRL": {
+        "A short run on a sketch, from a linear start": f"sketch weight_decay {SHORT_RUN} {LAYERS}",
+        "One update, a window of 2, shared negatives": "alternate window shared_negatives",
+        "A self-loop that grows with the degree": "self_weight",
+        **SHARED,
+    },
+    "MVCDNE": {
+        "A short run on sketches, from a linear start": f"""sketch balance_views {SHORT_RUN}
+            {LAYERS}""",
+        "Our weights": "cross_view_weight structure_nonzero_weight",
+        **SHARED,
+    },
+    "DMGI": {
+        "A short run on a sketch, with `Z` at its optimum": f"""sketch consensus consensus_weight
+            corruption_weight weight_decay rescale discriminator_bias encoder_bias reshuffle dropout
+            agreement_weight supervised_weight confidence_weight {SHORT_RUN}""",
+        "Two hops, and a self-loop that grows with the degree": "order self_weight",
+        **SHARED,
+    },
+    "Asp2Vec": {
+        "Sampled windows, shared negatives": "sample_windows share_negatives",
+        "Fewer walks, from the sketch": "init walk_length max_epochs walks_per_epoch learning_rate",
+        "64 wide, a window of 10": "n_components window n_negatives noise_exponent",
+        "Aspects from communities": "aspect_init separation_weight",
+        "Finishing": "standardize smoothing",
+        "Popularity": "popularity",
+    },
+}
+
+
+def f1(embedding, data):
+    return yardstick.micro_f1(embedding, data.labels)
+
+
+PROTOCOLS = {
+    "DANE": (f1, ["cora"]),
+    "SANRL": (f1, ["cora"]),
+    "MVCDNE": (f1, ["citeseer"]),
+    "DMGI": (yardstick.split_micro_f1, ["acm", "imdb"]),
+    "Asp2Vec": (yardstick.link_auc, ["ca-hepth", "4area"]),
+}
+# Each method's page gives the sources.
+OTHERS = {
+    "DANE": {"The authors' code": ["2,235 s"]},
+    "SANRL": {},
+    "MVCDNE": {"The paper, with an SVM": ["0.722"]},
+    "DMGI": {
+        "The paper, with its own classifier": ["0.898", "0.648"],
+        "The authors' code": ["0.890, 1,333 s", "0.625, 925 s"],
+    },
+    "Asp2Vec": {"A third party's run of the authors' code": ["0.902", "0.942"]},
+}
+
+
+def settings(method):
+    """Return each rung's parameters. The last rung's are the defaults."""
+    cls = getattr(skembed, method)
+    defaults, parameters = cls().get_params(), cls.as_published().get_params()
+    ladder = {"`as_published()`": parameters}
+    for label, names in RUNGS[method].items():
+        parameters = parameters | {n: defaults[n] for n in names.split() if n in defaults}
+        ladder[label] = parameters
+    assert parameters == defaults, {name for name in defaults if parameters[name] != defaults[name]}
+    return ladder
+
+
+def measure(method, parameters, name):
+    (graph, data), cls = load(name), getattr(skembed, method)
+    with threadpool_limits(1):
+        cls(cache=False).fit(graph[:200].subgraph())  # imports and compilation
+        start = time.process_time()
+        embedding = cls(**parameters | {"cache": False}).fit_transform(graph)
+        seconds = time.process_time() - start
+    return f"{PROTOCOLS[method][0](embedding, data):.3f}, {seconds:.1f} s"
+
+
+def main():
+    cells = [
+        (method, label, parameters, name)
+        for method in RUNGS
+        for label, parameters in settings(method).items()
+        for name in PROTOCOLS[method][1]
+    ]
+    results = side_by_side(measure, [(method, p, name) for method, _, p, name in cells])
+    rows = {method: dict(OTHERS[method]) for method in RUNGS}
+    for (method, label, *_), result in zip(cells, results, strict=True):
+        rows[method].setdefault(label, []).append(result)
+    for method, table in rows.items():
+        table = pd.DataFrame.from_dict(table, "index", columns=PROTOCOLS[method][1])
+        report(
+            "ladder", table.reset_index(names="rung"), page=METHOD_PAGES / f"{method.lower()}.md"
+        )
