@@ -6,7 +6,7 @@ from typing import Any
 from skembed import steps
 from skembed.base import GRAPH, LINKS, Recipe
 from skembed.methods._inputs import FEW_ROUNDS, Inputs, directions, proximity
-from skembed.methods._profile import Block, roles, values
+from skembed.methods._profile import Block, bends, roles, values
 
 # Each block's length against the codes', from words to a table. On words, longer blocks would
 # decide the cosines and the clusters, and add nothing to a classifier.
@@ -68,11 +68,8 @@ def lay_out(
     if is_bare:
         needed = min(needed, layout.code_width - total // 16)
     if profile and needed < layout.code_width:
-        join = steps.Join(weights=(1,) * len(profile))
-        rows = recipe.add("profile", join, *(block.rows for block in profile))
-        width = layout.code_width - needed
-        bends = Block(recipe.add("bends", steps.Bends(width=width), rows), width)
-        layout.add(bends, method.profile_weight * _between(_BENDS, table_share, 0.3 * is_bare))
+        block = bends(recipe, method, profile, layout.code_width - needed)
+        layout.add(block, method.profile_weight * _between(_BENDS, table_share, 0.3 * is_bare))
     return layout
 
 

@@ -1,14 +1,17 @@
 """The part of a recipe that keeps own values, degrees and surroundings apart, in their sizes."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from skembed import steps
 from skembed.base import GRAPH, LINKS, Recipe
 from skembed.methods._inputs import Inputs
+from skembed.methods._masking import N_EPOCHS, MaskedBends
 
 _HOPS = 3
 # There are more means than own values, and fewer of them matter.
 _MEANS_WEIGHT = 0.75
+# Of the learned bends' width. Their means act as a second layer over the graph.
+_BEND_MEANS_SHARE = 0.3
 
 
 class Block(NamedTuple):
@@ -16,6 +19,8 @@ class Block(NamedTuple):
 
     rows: str
     width: int
+    #: In the profile, how far from the node each column looks.
+    hops: tuple[int, ...] = ()
 
 
 def roles(recipe: Recipe, n_components: int) -> tuple[Block, list[int]]:
@@ -30,7 +35,7 @@ def roles(recipe: Recipe, n_components: int) -> tuple[Block, list[int]]:
     rows = recipe.add("degree_means", means, walks, degrees)
     rows = recipe.add("standard_degree_means", steps.StandardiseColumns(), rows)
     rows = recipe.keep(recipe.add("roles", steps.Join(weights=(1, 1)), degrees, rows))
-    return Block(rows, len(ways) + int(is_weighted.sum()) + sum(n_hops)), n_hops
+    return _block(rows, len(ways) + int(is_weighted.sum()), means.widths), n_hops
 
 
 def values(
@@ -47,14 +52,37 @@ def values(
     room = 7 * n_components // 16 - width if own.share_ >= 0.5 else n_components // 8
     widths = hop_widths(n_hops, width, room)
     if not any(widths):
-        return Block(rows, width), own.share_
+        return _block(rows, width, widths), own.share_
     ordered = rows
     if len(own.chosen_) and any(count < width for hops in widths for count in hops):
         ordered = recipe.add("axes", steps.Reduce(width=widths[0][0]), rows)
     means = recipe.add("value_means", steps.Surroundings(widths=widths), "walks", ordered)
     means = recipe.add("standard_value_means", steps.StandardiseColumns(), means)
     rows = recipe.keep(recipe.add("values", steps.Join(weights=(1, _MEANS_WEIGHT)), rows, means))
-    return Block(rows, width + sum(map(sum, widths))), own.share_
+    return _block(rows, width, widths), own.share_
+
+
+def bends(recipe: Recipe, method: Any, profile: list[Block], width: int) -> Block:
+    """Return curves over the profile: learned ones and their means nearby, or else random ones."""
+    join = steps.Join(weights=(1,) * len(profile))
+    rows = recipe.add("profile", join, *(block.rows for block in profile))
+    if not getattr(method, "masking", 0):
+        return Block(recipe.add("bends", steps.Bends(width=width), rows), width)
+    n_channels = len(recipe.steps["channels"].arrays["chosen_"])
+    n_means = int(_BEND_MEANS_SHARE * width) // n_channels
+    learn = MaskedBends(
+        width=width - n_means * n_channels,
+        hops=sum((block.hops for block in profile), ()),
+        masking=method.masking,
+        n_epochs=N_EPOCHS if method.max_epochs else 0,
+    )
+    rows = recipe.add("masked_bends", learn, rows)
+    if n_means:
+        nearby = steps.Surroundings(widths=((n_means,),) * n_channels)
+        means = recipe.add("bend_means", nearby, "walks", rows)
+        means = recipe.add("standard_bend_means", steps.StandardiseColumns(), means)
+        rows = recipe.add("bends", steps.Join(weights=(1, 1)), rows, means)
+    return Block(rows, width)
 
 
 def hop_widths(n_hops: list[int], n_columns: int, room: int) -> tuple[tuple[int, ...], ...]:
@@ -68,3 +96,9 @@ def hop_widths(n_hops: list[int], n_columns: int, room: int) -> tuple[tuple[int,
         for number in channels if width > 0 else ():
             widths[number].append(width)
     return tuple(map(tuple, widths))
+
+
+def _block(rows: str, n_own: int, widths: tuple[tuple[int, ...], ...]) -> Block:
+    """Describe a node's own columns, followed by their means by channel and hop."""
+    means = [hop for hops in widths for hop, width in enumerate(hops, 1) for _ in range(width)]
+    return Block(rows, n_own + len(means), (0,) * n_own + tuple(means))

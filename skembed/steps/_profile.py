@@ -140,12 +140,16 @@ class Bends(RowStep):
 
     def fit(self, fitting: Fitting, rows: Tensor) -> None:
         sample = rows[fitting.sample(len(rows), _SAMPLE_ROWS // 4)]
-        planes = fitting.normal(rows.shape[1], self.width)
-        planes /= (sample @ planes).square().mean(dim=0).sqrt().clamp_min(0.1)
-        self.planes_, self.offsets_ = as_array(planes), as_array(fitting.normal(self.width) / 2)
+        self.draw(fitting, sample)
         distances = self._distances(sample)
         self.centres_ = as_array(distances.mean(dim=0))
         self.gains_ = as_array(1 / distances.std(dim=0, correction=0).clamp_min(0.3))
+
+    def draw(self, fitting: Fitting, sample: Tensor) -> None:
+        """Draw planes that cut through the sample, whose distances from them are about 1."""
+        planes = fitting.normal(sample.shape[1], self.width)
+        planes /= (sample @ planes).square().mean(dim=0).sqrt().clamp_min(0.1)
+        self.planes_, self.offsets_ = as_array(planes), as_array(fitting.normal(self.width) / 2)
 
     def apply(self, rows: Tensor) -> Tensor:
         return self._distances(rows).sub_(like(rows, self.centres_)).mul_(like(rows, self.gains_))
