@@ -46,6 +46,7 @@ SHARED_RULES = {
     "edge_focus": real(0, 2),
     "structure_weight": AUTO | WEIGHT,
     "profile_weight": real(0, 100),
+    "masking": real(0, 0.9),
     "self_weight": AUTO | WEIGHT,
     "smoothing": integer(0, 100),
     "sharpening": real(0, 100),

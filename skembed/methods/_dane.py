@@ -240,6 +240,9 @@ class DANE(PublishedMethod):
     profile_weight : float, default=1.0
         Factor on the profile, which stands beside the codes: a node's own values, its degrees
         and its neighbours' means, each in columns of its own. 0 is off.
+    masking : float, default=0.35
+        The share of the profile's hops that a layer learns to restore, for the bends. With 0
+        they are random planes. It has no effect where the output has no bends, as on words.
     scaling : {"auto", "sum", "none"}, default="auto"
         Scale each attribute column by its kind, divide each row by its sum, or do neither. Only
         with "auto" does ``column_focus`` have an effect.
@@ -349,6 +352,7 @@ class DANE(PublishedMethod):
         agreement_weight: float = 0.05,
         structure_weight: float = 0.5,
         profile_weight: float = 1.0,
+        masking: float = 0.35,
         scaling: str = "auto",
         sketch: bool = True,
         rank: int = 256,
@@ -393,6 +397,7 @@ class DANE(PublishedMethod):
         self.agreement_weight = agreement_weight
         self.structure_weight = structure_weight
         self.profile_weight = profile_weight
+        self.masking = masking
         self.scaling = scaling
         self.sketch = sketch
         self.rank = rank

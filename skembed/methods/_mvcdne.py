@@ -218,9 +218,9 @@ class MVCDNE(PublishedMethod):
         Width of the output.
     variant : {"decoder", "encoder"}, default="decoder"
         Where the views meet: each code rebuilds both (DB), or gates mix the codes (EB).
-    structure_hidden_layers : tuple of int, default=()
+    structure_hidden_layers : tuple of int, default=(128,)
         Widths of the structure encoder's hidden layers. Its decoder mirrors them.
-    attribute_hidden_layers : tuple of int, default=()
+    attribute_hidden_layers : tuple of int, default=(128,)
         The same for the attributes.
     activation : {"leaky_relu", "relu", "sigmoid", "tanh"}, default="sigmoid"
         Of the hidden layers, if there are any.
@@ -250,6 +250,9 @@ class MVCDNE(PublishedMethod):
     profile_weight : float, default=1.0
         Factor on the profile, which stands beside the codes: a node's own values, its degrees
         and its neighbours' means, each in columns of its own. 0 is off.
+    masking : float, default=0.35
+        The share of the profile's hops that a layer learns to restore, for the bends. With 0
+        they are random planes. It has no effect where the output has no bends, as on words.
     scaling : {"auto", "sum", "none"}, default="auto"
         Scale each attribute column by its kind, divide each row by its sum, or do neither. Only
         with "auto" does ``column_focus`` have an effect.
@@ -270,7 +273,7 @@ class MVCDNE(PublishedMethod):
         How strongly to pull each vector toward groups of similar ones. 0 is off.
     standardize : bool, default=True
         Centre the codes, and bring them to one length.
-    max_epochs : int, default=4
+    max_epochs : int, default=3
         0 skips training.
     batches_per_epoch : int or None, default=10
         Random batches in an epoch, whatever the size of the graph. None is a full pass.
@@ -340,8 +343,8 @@ class MVCDNE(PublishedMethod):
         *,
         n_components: int = 256,
         variant: str = "decoder",
-        structure_hidden_layers: Sequence[int] = (),
-        attribute_hidden_layers: Sequence[int] = (),
+        structure_hidden_layers: Sequence[int] = (128,),
+        attribute_hidden_layers: Sequence[int] = (128,),
         activation: str = "sigmoid",
         final_activation: bool = False,
         init: str = "linear",
@@ -355,6 +358,7 @@ class MVCDNE(PublishedMethod):
         balance_views: bool = True,
         structure_weight: float = 0.3,
         profile_weight: float = 1.0,
+        masking: float = 0.35,
         scaling: str = "auto",
         sketch: bool = True,
         rank: int = 256,
@@ -364,7 +368,7 @@ class MVCDNE(PublishedMethod):
         sharpening: float = 0.0,
         denoising: float = 0.4,
         standardize: bool = True,
-        max_epochs: int = 4,
+        max_epochs: int = 3,
         batches_per_epoch: int | None = 10,
         batch_size: int | None = 256,
         learning_rate: float = 0.06,
@@ -397,6 +401,7 @@ class MVCDNE(PublishedMethod):
         self.balance_views = balance_views
         self.structure_weight = structure_weight
         self.profile_weight = profile_weight
+        self.masking = masking
         self.scaling = scaling
         self.sketch = sketch
         self.rank = rank

@@ -150,6 +150,7 @@ class SANRLCodes(Perceptrons):
 _PUBLISHED: dict[str, Any] = PLAIN | {
     "n_components": 128,
     "hidden_layers": (1000, 500),
+    "activation": "tanh",
     "final_activation": True,
     "self_weight": 1.0,
     "window": 10,
@@ -170,9 +171,9 @@ class SANRL(PublishedMethod):
     ----------
     n_components : int, default=256
         Width of the output.
-    hidden_layers : tuple of int, default=()
+    hidden_layers : tuple of int, default=(128,)
         Widths of the encoder's hidden layers. The decoder mirrors them.
-    activation : {"leaky_relu", "relu", "sigmoid", "tanh"}, default="tanh"
+    activation : {"leaky_relu", "relu", "sigmoid", "tanh"}, default="sigmoid"
         Of the hidden layers, if there are any.
     final_activation : bool, default=False
         Also apply the activation to the codes and to the rebuilt rows.
@@ -203,6 +204,9 @@ class SANRL(PublishedMethod):
     profile_weight : float, default=1.0
         Factor on the profile, which stands beside the codes: a node's own values, its degrees
         and its neighbours' means, each in columns of its own. 0 is off.
+    masking : float, default=0.35
+        The share of the profile's hops that a layer learns to restore, for the bends. With 0
+        they are random planes. It has no effect where the output has no bends, as on words.
     scaling : {"auto", "sum", "none"}, default="auto"
         Scale each attribute column by its kind, divide each row by its sum, or do neither. Only
         with "auto" does ``column_focus`` have an effect.
@@ -223,13 +227,13 @@ class SANRL(PublishedMethod):
         How strongly to pull each vector toward groups of similar ones. 0 is off.
     standardize : bool, default=True
         Centre the codes, and bring them to one length.
-    max_epochs : int, default=8
+    max_epochs : int, default=6
         0 skips training.
     batches_per_epoch : int or None, default=10
         Random batches in an epoch, whatever the size of the graph. None is a full pass.
     batch_size : int or None, default=256
         Nodes in a batch. None is all of them.
-    learning_rate : float, default=0.03
+    learning_rate : float, default=0.02
         Adam's first rate.
     learning_rate_schedule : {"cosine", "constant"}, default="cosine"
         The rate falls to zero, or stays. An ``LRScheduler`` among the callbacks replaces either.
@@ -288,8 +292,8 @@ class SANRL(PublishedMethod):
         self,
         *,
         n_components: int = 256,
-        hidden_layers: Sequence[int] = (),
-        activation: str = "tanh",
+        hidden_layers: Sequence[int] = (128,),
+        activation: str = "sigmoid",
         final_activation: bool = False,
         init: str = "linear",
         aggregate: bool = True,
@@ -303,6 +307,7 @@ class SANRL(PublishedMethod):
         alternate: bool = False,
         structure_weight: float | str = "auto",
         profile_weight: float = 1.0,
+        masking: float = 0.35,
         scaling: str = "auto",
         sketch: bool = True,
         rank: int = 256,
@@ -312,10 +317,10 @@ class SANRL(PublishedMethod):
         sharpening: float = 0.0,
         denoising: float = 0.0,
         standardize: bool = True,
-        max_epochs: int = 8,
+        max_epochs: int = 6,
         batches_per_epoch: int | None = 10,
         batch_size: int | None = 256,
-        learning_rate: float = 0.03,
+        learning_rate: float = 0.02,
         learning_rate_schedule: str = "cosine",
         epsilon: float = 0.01,
         tol: float | None = 1e-4,
@@ -344,6 +349,7 @@ class SANRL(PublishedMethod):
         self.alternate = alternate
         self.structure_weight = structure_weight
         self.profile_weight = profile_weight
+        self.masking = masking
         self.scaling = scaling
         self.sketch = sketch
         self.rank = rank

@@ -130,6 +130,13 @@ def main(folder):
         fitted = small(name, **options).fit(seen, y[:N_OLD])
         store("-".join([kind, name, *options]), fitted, fitted.transform(grown))
 
+    old, grown = by_kind["ordinary"]
+    for name in [*ATTRIBUTED[1:], "Asp2Vec"]:
+        fitted = getattr(skembed, name).as_published(n_components=6, max_epochs=2)
+        layers = {key: (5,) for key in fitted.get_params() if "hidden_layers" in key}
+        fitted.set_params(**layers).fit(old)
+        store(f"ordinary-{name}-published", fitted, fitted.transform(grown))
+
     old, grown = by_kind["table"]
     attributes = NodeAttributes().fit(old)
     store("table-NodeAttributes", attributes, attributes.transform(grown))
