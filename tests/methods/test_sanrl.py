@@ -17,7 +17,7 @@ def test_the_input_is_the_mean_over_a_node_and_its_neighbours():
 
 
 def test_losses_match_the_dense_formulas():
-    model = trained_model(quick("SANRL", n_negatives=3), TINY)
+    model = trained_model(quick("SANRL", activation="tanh", n_negatives=3), TINY)
     M, C = array(model.inputs), array(model.contexts.vectors)
     Y = tanh_network(model.coder.encode, M)
     layers = [*model.coder.encode.layers, *model.coder.decode.layers]
@@ -38,7 +38,7 @@ def test_losses_match_the_dense_formulas():
     assert model.skip_gram(torch.tensor(Y).float(), contexts, np.array(negatives)) < loss
 
 
-@pytest.mark.parametrize("activation", ["relu", "leaky_relu", "sigmoid"])
+@pytest.mark.parametrize("activation", ["relu", "leaky_relu", "tanh"])
 def test_activations(activation, planted):
     vectors = quick("SANRL", activation=activation).fit_transform(planted[0])
     assert accuracy(vectors, planted[1]) > 0.9
