@@ -6,6 +6,8 @@ from pathlib import Path, PurePosixPath
 import psutil
 
 _PROCESS = Path("/proc/self")
+# Reading the limits would take longer than so small a job.
+_SURELY_FITS = 2**16
 
 
 def total_memory() -> int:
@@ -16,6 +18,8 @@ def total_memory() -> int:
 
 def require_memory(n_bytes: float, job: str, remedy: str) -> None:
     """Raise if ``job`` needs more memory than there is."""
+    if n_bytes < _SURELY_FITS:
+        return
     total = total_memory()
     if n_bytes > total:
         raise ValueError(

@@ -1,8 +1,32 @@
-"""The progress bar and the divergence check that all training loops share."""
+"""Progress bars, and the divergence check that all training loops share."""
 
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Self
 
 from tqdm.auto import tqdm
+
+
+class StepBar:
+    """Name the step that is running, and count those that are done. Without a name it is silent."""
+
+    def __init__(self, name: str | None = None) -> None:
+        self._bar = None if name is None else tqdm(desc=name, unit=" steps", mininterval=0)
+
+    @contextmanager
+    def step(self, text: str) -> Iterator[None]:
+        if self._bar is not None:
+            self._bar.set_postfix_str(text)
+        yield
+        if self._bar is not None:
+            self._bar.update()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        if self._bar is not None:
+            self._bar.close()
 
 
 def epoch_bar(name: str, n_epochs: int, verbose: int) -> Any:

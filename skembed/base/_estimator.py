@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import fields, replace
 from typing import Any, ClassVar, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -21,20 +22,24 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from skembed._labels import refuse_unknown_marker
 from skembed._limits import require_memory
 from skembed._parameters import Rule, check_parameters, make_rng
+from skembed._progress import StepBar
 from skembed._schedule import Schedule
 from skembed.base._cache import FITS
 from skembed.base._devices import torch_scope
 from skembed.base._recipe import Recipe
 from skembed.base._rules import SHARED_RULES
 from skembed.base._runner import GRAPH, LINKS, Runner
+from skembed.base._serving import MOST_TO_PREPARE_FOR, prepare, reach, serve
 from skembed.base._stored import restore_steps, store_steps
 from skembed.formats import FORMAT, FORMAT_KEY, upgrade
 from skembed.graph import (
     Context,
     Graph,
+    Grown,
     Schema,
     as_graph,
     context_of,
+    parts_of,
     plain,
     require_labels_in_order,
 )
@@ -45,6 +50,8 @@ _ALIGNING_NODES = 100_000
 _SCHEDULE = tuple(field.name for field in fields(Schedule))
 # All other parameters shape the space, and must stay the same for a warm start.
 _MAY_CHANGE = (*_SCHEDULE, "cache", "device", "inductive", "random_state", "warm_start")
+# The steps that an estimator has prepared to serve, and their recordings. They are no part of it.
+_PREPARED: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
 
 
 @indexed_by(as_graph)
@@ -116,8 +123,9 @@ class BaseEmbedding(TransformerMixin, BaseEstimator, ABC):
             fitting.labelled = nodes, self._read_labels(y, context.n_nodes)
 
         learn = self._resume if self.warm_start and hasattr(self, "embedding_") else self._learn
-        with torch_scope():
-            runner, rows = learn(context, fitting)
+        name = type(self).__name__ if fitting.schedule.verbose else None
+        with torch_scope(), StepBar(name) as progress:
+            runner, rows = learn(context, fitting, progress)
         embedding, schema = rows.numpy(force=True), runner.graph.context.schema
         if not np.isfinite(embedding.sum(dtype=float)):
             raise FloatingPointError("Training diverged. Lower learning_rate.")
@@ -130,6 +138,7 @@ class BaseEmbedding(TransformerMixin, BaseEstimator, ABC):
             settings_=copy.deepcopy(self._parameters(without=_MAY_CHANGE)),
             n_features_in_=schema.n_columns,
         )
+        _PREPARED.pop(self, None)
         return self
 
     def transform(self, X: Any) -> np.ndarray:
@@ -147,6 +156,10 @@ class BaseEmbedding(TransformerMixin, BaseEstimator, ABC):
         ndarray of shape (n_selected_nodes, n_components), float32
         """
         check_is_fitted(self)
+        if isinstance(grown := parts_of(X), Grown):
+            vectors = self._serve(grown, X.indices)
+            if vectors is not None:
+                return vectors
         context, nodes = context_of(X), X.indices
         if context.schema.fingerprint == self.schema_.fingerprint:
             return self.embedding_[nodes]
@@ -248,13 +261,16 @@ class BaseEmbedding(TransformerMixin, BaseEstimator, ABC):
             state["settings_"] = shaping | state["settings_"]
         super().__setstate__(later | state)
 
-    def _learn(self, context: Context, fitting: Fitting) -> tuple[Runner, torch.Tensor]:
+    def _learn(
+        self, context: Context, fitting: Fitting, progress: StepBar
+    ) -> tuple[Runner, torch.Tensor]:
         key = None
         if self._is_cacheable():
             key = repr((context.schema.fingerprint, int(self.random_state), fitting.device))
         # Threads with the same fit take turns, so that none repeats another's work.
         with FITS.turn((key, repr(self._parameters()))) if key else nullcontext():
             recipe = Recipe(Source(context, fitting.device), fitting, key)
+            recipe.progress = progress
             return recipe, self._follow_recipe(recipe, fitting)
 
     def _follow_recipe(self, recipe: Recipe, fitting: Fitting) -> torch.Tensor:
@@ -271,23 +287,56 @@ class BaseEmbedding(TransformerMixin, BaseEstimator, ABC):
         finally:
             fitting.embed = None  # or the cycle would keep the recipe's arrays alive
 
-    def _resume(self, context: Context, fitting: Fitting) -> tuple[Runner, torch.Tensor]:
+    def _resume(
+        self, context: Context, fitting: Fitting, progress: StepBar
+    ) -> tuple[Runner, torch.Tensor]:
         self._check_same_space()
         runner = self._runner_on(context, attach_one_way=False)
-        nodes = np.arange(context.n_nodes)
+        runner.progress, nodes = progress, np.arange(context.n_nodes)
 
         def embed() -> np.ndarray:
             return Runner(runner.graph, runner.steps).transform(nodes).numpy(force=True)
 
         return runner, runner.resume(replace(fitting, embed=embed))
 
-    def _runner_on(self, context: Context, *, attach_one_way: bool = True) -> Runner:
-        """Return a runner of the fitted steps on another graph, matched to the fitted one."""
+    def _serve(self, grown: Grown, nodes: np.ndarray) -> np.ndarray | None:
+        """Return the nodes' vectors without reading the whole graph, if that is possible."""
+        stage = grown.since(self.schema_.fingerprint)
+        if stage is None:
+            return None
+        is_new = nodes >= stage.n_nodes
+        vectors = self.embedding_[np.where(is_new, 0, nodes)]
+        if not is_new.any():
+            return vectors
+        steps = self.steps_
+        with torch_scope():
+            with FITS.turn(("prepare", id(self))):
+                if _PREPARED.get(self, [None])[0] is not steps:
+                    if is_new.sum() > MOST_TO_PREPARE_FOR:
+                        return None
+                    _PREPARED[self] = steps, prepare(self._source(grown.at(stage)), steps)
+                recordings = _PREPARED[self][1]
+            if recordings is None:
+                return None
+            piece = grown.piece(nodes[is_new], stage, reach(recordings))
+            source = self._source(piece.context, piece.nodes >= stage.n_nodes)
+            rows = serve(source, steps, recordings, piece).numpy(force=True)
+        vectors[is_new] = rows[piece.nodes.searchsorted(nodes[is_new])]
+        return vectors
+
+    def _source(self, context: Context, is_new: np.ndarray | None = None) -> Source:
+        """Return another graph with the fitted columns and layers."""
         steps = self.steps_.values()
         if any(step.reads_attributes for step in steps):
             context = context.in_columns_of(self.schema_)
         if any(step.reads_layers for step in steps):
             context = context.in_layers_of(self.schema_)
+        has_device = self.device != "cpu" and torch.cuda.is_available()
+        return Source(context, torch.device(self.device if has_device else "cpu"), is_new)
+
+    def _runner_on(self, context: Context, *, attach_one_way: bool = True) -> Runner:
+        """Return a runner of the fitted steps on another graph, matched to the fitted one."""
+        steps, source = self.steps_.values(), self._source(context)
         known = self.schema_.locate(context.schema)
         needs_nodes = (s.node_tables() and not s.settings.get("optional") for s in steps)
         if (known < 0).all() and any(needs_nodes):
@@ -296,8 +345,7 @@ class BaseEmbedding(TransformerMixin, BaseEstimator, ABC):
                 "Give both graphs node_ids of the same type, or grow the fitted graph with "
                 "add_nodes and add_edges. For an unrelated graph, fit a new estimator."
             )
-        device = torch.device(self.device if torch.cuda.is_available() else "cpu")
-        runner = Runner(Source(context, device, known < 0 if attach_one_way else None), self.steps_)
+        runner = Runner(replace(source, new=known < 0 if attach_one_way else None), self.steps_)
         runner.follow(known)
         return runner
 

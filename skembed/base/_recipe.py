@@ -2,7 +2,8 @@
 
 import hashlib
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -34,21 +35,44 @@ class Recipe(Runner):
         self._keys: dict[str, str] = {}
         self._kept: set[str] = set()
         self._is_open = True
+        self._waiting: dict[str, Step] = {}
+        self._defers = False
+        self._computed: set[str] = set()
 
     def add(self, name: str, step: Step, *inputs: str, using: tuple[str, ...] = ()) -> str:
         """Append a step that reads the named outputs, and return the name of its own."""
-        if name in self.steps:
+        if name in self.steps or name in self._waiting:
             raise ValueError(f"The recipe already has a step {name!r}.")
+        self._waiting[name] = replace(step, inputs=inputs, using=using)
+        if not self._defers:
+            self._append(name)
+        return name
+
+    @contextmanager
+    def deferred(self) -> Iterator[None]:
+        """Let added steps wait until one is needed, or until `catch_up`, and hold no memory."""
+        self._defers = True
+        yield
+        self._defers = False
+
+    def catch_up(self) -> None:
+        for name in list(self._waiting):
+            self._append(name)
+
+    def _append(self, name: str) -> None:
+        if name not in self._waiting:
+            return
+        step = self._waiting.pop(name)
+        for source in step.inputs + step.using:
+            self._append(source.partition(".")[0])
+        self.steps[name] = self._given.get(name, step)
         if name in self._given:
-            self.steps[name] = self._given[name]
-            return name
-        self.steps[name] = step = replace(step, inputs=inputs, using=using)
+            return
         self._to_fit.append(name)
         if self._key is not None:
             schedule = self._fitting.schedule if isinstance(step, Training) else None
             text = repr((self._key, name, step.stored(), schedule))
             self._keys[name] = self._key = hashlib.sha256(text.encode()).hexdigest()
-        return name
 
     def keep(self, name: str) -> str:
         """Have the cache hold this output too, for recipes that differ after it."""
@@ -57,7 +81,7 @@ class Recipe(Runner):
 
     def fit(self, name: str, step: AnyStep, *inputs: str, using: tuple[str, ...] = ()) -> AnyStep:
         """Append a step and return it fitted, for a recipe that depends on what it finds."""
-        self.add(name, step, *inputs, using=using)
+        self._append(self.add(name, step, *inputs, using=using))
         self._fit_pending(self._fit_step)
         return self.steps[name]  # type: ignore[return-value]
 
@@ -75,13 +99,19 @@ class Recipe(Runner):
         return self._finish(self._fit_step)
 
     def _is_needed(self, name: str, besides: str | None = None) -> bool:
-        # Steps that are not added yet may read the edges, or what was only measured so far.
-        if self._is_open and (
-            not isinstance(self._held.get(name), Tensor)
-            or not any(name in step.inputs for step in self.steps.values())
-        ):
-            return True
+        if self._is_open and name in self.steps:
+            # Steps that are not added yet may read the edges, what was only measured so far, or
+            # an output that has yet to be computed from this one.
+            readers = {other for other, step in self.steps.items() if name in step.inputs}
+            if not readers or readers - self._computed - {besides}:
+                return True
+            if not isinstance(self._held.get(name), Tensor):
+                return True
         return super()._is_needed(name, besides)
+
+    def _hold(self, name: str, output: Any) -> None:
+        self._computed.add(name)
+        super()._hold(name, output)
 
     def _fit_step(self, name: str) -> None:
         def learn() -> tuple[Step, np.random.Generator]:

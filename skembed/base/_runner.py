@@ -1,4 +1,4 @@
-"""Apply fitted steps to a graph. Only this knows about blocks and buffers."""
+"""Apply fitted steps to a graph. Only this knows which outputs to keep."""
 
 import copy
 from collections.abc import Callable, Mapping
@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
-from skembed.linalg import by_chunks, column_blocks, empty
+from skembed._progress import StepBar
+from skembed.linalg import map_columns, map_rows
 from skembed.steps import Fitting, Source, Step, Training, fold_in
 
 #: The input that every run starts from.
@@ -24,6 +25,7 @@ class Runner:
 
     def __init__(self, graph: Source, steps: Mapping[str, Step] = {}) -> None:
         self.graph, self.steps = graph, dict(steps)
+        self.progress = StepBar()
         self._held: dict[str, Any] = {}
         # The work ahead: steps that are yet to be fitted, and outputs yet to be computed.
         self._to_fit: list[str] = []
@@ -75,7 +77,9 @@ class Runner:
             self._release(self._reads(name))
 
     def _learn(self, name: str, learn: Callable[..., Any], fitting: Fitting) -> None:
-        output = learn(fitting, *map(self.output, self._reads(name)))
+        tables = list(map(self.output, self._reads(name)))
+        with self.progress.step(f"fitting {name}"):
+            output = learn(fitting, *tables)
         if output is not None:
             self._hold(name, output)
 
@@ -103,34 +107,34 @@ class Runner:
         return any(name in reads for reads in (*ahead, *map(self._reads, self._to_fit)))
 
     def _compute(self, name: str) -> Any:
+        tables = list(map(self.output, self.steps[name].inputs))
+        with self.progress.step(f"applying {name}"):
+            return self._apply(name, tables)
+
+    def _apply(self, name: str, tables: list[Any]) -> Any:
         step = self.steps[name]
-        tables = list(map(self.output, step.inputs))
         if step.splits_by is None:
             return step.apply(*tables)
-        first, *others = tables
-        is_spare = isinstance(first, Tensor) and not self._is_needed(step.inputs[0], besides=name)
-        if is_spare:
-            self._held.pop(step.inputs[0], None)
-        if step.splits_by == "rows":
-            return _by_rows(step, tables, first if is_spare else None)
-        out = first if is_spare else empty(first, *first.shape)
-        for columns, into in zip(column_blocks(first), column_blocks(out), strict=True):
-            into.copy_(step.apply(columns, *others))
-        return out
+        if step.splits_by == "columns":
+            return map_columns(step.apply, *tables, is_spare=self._spend(step.inputs[0], name))
+        pairs = zip(step.inputs, tables, strict=True)
+        return map_rows(step.apply, *tables, spare=[t for n, t in pairs if self._spend(n, name)])
+
+    def _spend(self, source: str, reader: str) -> bool:
+        """Let go of a table if this is its last reader, which may then overwrite it."""
+        if not isinstance(self._held.get(source), Tensor) or self.steps[source].lends_output:
+            return False
+        if self._is_needed(source, besides=reader):
+            return False
+        del self._held[source]
+        return True
 
     def _rows(self, name: str, nodes: np.ndarray) -> Any:
         """Return some rows of an output. After the last propagation, no others are computed."""
         step = self.steps[name]
-        if name in self._held or self._is_shared(name):
+        if name in self._held or self._is_shared(name) or step.splits_by != "rows":
             return self.output(name)[nodes]
-        if step.splits_by == "rows":
-            return _by_rows(step, [self._rows(source, nodes) for source in step.inputs])
-        rows = step.apply_at(nodes, *map(self.output, step.inputs))
-        return self.output(name)[nodes] if rows is None else rows
+        return map_rows(step.apply, *(self._rows(source, nodes) for source in step.inputs))
 
     def _is_shared(self, name: str) -> bool:
         return sum(name in self.steps[other].inputs for other in self._to_compute) > 1
-
-
-def _by_rows(step: Step, tables: list[Any], spare: Tensor | None = None) -> Tensor:
-    return by_chunks(tables[0].shape[0], lambda rows: step.apply(*(t[rows] for t in tables)), spare)

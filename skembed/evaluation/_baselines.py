@@ -3,11 +3,10 @@
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 from sklearn.preprocessing import normalize, scale
 
 import skembed
-from skembed.graph import Graph, context_of, links
+from skembed.graph import Graph, as_dense, context_of, links
 
 _NARROW = 64
 
@@ -30,9 +29,9 @@ def neighbour_means(graph: Graph) -> np.ndarray:
 
 
 def _own_columns(graph: Graph, width: int = 256) -> np.ndarray:
-    attributes: sp.csr_array = context_of(graph).attributes
+    attributes = context_of(graph).attributes
     if attributes.shape[1] <= _NARROW:
-        return _standardised(attributes.toarray())
+        return _standardised(as_dense(attributes))
     off: Any = dict.fromkeys(["structure_weight", "profile_weight", "edge_focus", "smoothing"], 0)
     reducer = skembed.DiffusionEmbedding(n_components=width, denoising=0, cache=False, **off)
     return reducer.fit(Graph(attributes=attributes)).embedding_

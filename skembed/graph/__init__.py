@@ -1,5 +1,6 @@
 """The graph container, its validation and its conversions."""
 
+from skembed.graph._attributes import Attributes, as_attributes, as_dense, as_sparse, n_filled
 from skembed.graph._cells import MISSING_WORDS, read_columns, read_numbers
 from skembed.graph._columns import as_frame, column_names, is_table
 from skembed.graph._context import Context, Schema
@@ -7,9 +8,10 @@ from skembed.graph._conversions import is_networkx
 from skembed.graph._edges import (
     edge_matrix,
     entry_rows,
-    in_safe_range_,
+    in_safe_range,
     keep_entries,
     links,
+    row_blocks,
     row_sums,
     with_values,
 )
@@ -20,9 +22,11 @@ from skembed.graph._graph import (
     context_of,
     graph_from_parts,
     labels_in_order,
+    parts_of,
     require_labels_in_order,
     view,
 )
+from skembed.graph._grown import Grown, Piece, Stage
 from skembed.graph._growth import find_pairs
 from skembed.graph._ids import as_index, find_ids, ids_from_text, locate_ids
 from skembed.graph._joining import as_indicators, join_by_id, join_like
@@ -36,15 +40,22 @@ from skembed.graph._validation import as_csr, plain, select_rows
 __all__ = [
     "METAPATH",
     "MISSING_WORDS",
+    "Attributes",
     "Context",
     "Events",
     "Graph",
+    "Grown",
+    "Piece",
     "Schema",
+    "Stage",
+    "as_attributes",
     "as_csr",
+    "as_dense",
     "as_frame",
     "as_graph",
     "as_index",
     "as_indicators",
+    "as_sparse",
     "column",
     "column_names",
     "context_of",
@@ -58,7 +69,7 @@ __all__ = [
     "graph_from_parts",
     "group_statistics",
     "ids_from_text",
-    "in_safe_range_",
+    "in_safe_range",
     "is_networkx",
     "is_table",
     "join_by_id",
@@ -67,13 +78,16 @@ __all__ = [
     "labels_in_order",
     "links",
     "locate_ids",
+    "n_filled",
     "number_types",
     "parse_metapath",
     "parts_from_tables",
+    "parts_of",
     "plain",
     "read_columns",
     "read_numbers",
     "require_labels_in_order",
+    "row_blocks",
     "row_sums",
     "select_rows",
     "type_numbers",

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
+from skembed.graph._attributes import Attributes, as_attributes, is_mostly_filled
 from skembed.graph._cells import read_columns
 from skembed.graph._dates import as_seconds
 from skembed.graph._lists import Words, as_vectors, count_tags, tag_name
-from skembed.graph._validation import as_csr
 
 
 class Column(NamedTuple):
@@ -30,8 +30,8 @@ Columns = tuple[Column, ...]
 
 def as_columns(stored: Iterable[tuple[Any, ...]] | None) -> Columns | None:
     """Return columns from their stored tuples, which before format 3 had two fields."""
-    if stored is None:
-        return None
+    if stored is None or (isinstance(stored, tuple) and stored and isinstance(stored[0], Column)):
+        return stored  # type: ignore[return-value]
     return tuple(
         Column(*c) if len(c) > 2 or c[1] is None else Column(c[0], c[1], "category") for c in stored
     )
@@ -46,10 +46,10 @@ def as_frame(table: Any) -> pd.DataFrame:
     return table.to_pandas() if hasattr(table, "to_pandas") else pd.DataFrame(table)
 
 
-def encode_attributes(attributes: Any) -> tuple[sp.csr_array, Columns | None]:
+def encode_attributes(attributes: Any) -> tuple[Attributes, Columns | None]:
     """Return attributes as a matrix, and the columns' meanings if they came as a table."""
     if not is_table(attributes):
-        return as_csr(attributes, "attributes"), None
+        return as_attributes(attributes), None
     table = as_frame(attributes)
     names = table.columns.map(str)
     if not names.is_unique:
@@ -61,7 +61,19 @@ def encode_attributes(attributes: Any) -> tuple[sp.csr_array, Columns | None]:
         blocks.append(block)
         columns += encoded
     is_unnamed = table.columns.equals(pd.RangeIndex(len(columns)))
-    return as_csr(sp.hstack(blocks), "attributes"), None if is_unnamed else tuple(columns)
+    return _side_by_side(blocks), None if is_unnamed else tuple(columns)
+
+
+def _side_by_side(blocks: list[sp.csc_array]) -> Attributes:
+    stops = np.cumsum([block.shape[1] for block in blocks])
+    shape = blocks[0].shape[0], stops[-1]
+    if not is_mostly_filled(sum(block.nnz for block in blocks), shape):
+        return as_attributes(sp.hstack(blocks))
+    by_column = np.empty(shape, np.float32, order="F")
+    with np.errstate(over="ignore"):  # what overflows is reported as infinite, by name
+        for block, stop in zip(blocks, stops, strict=True):
+            by_column[:, stop - block.shape[1] : stop] = block.toarray()
+    return as_attributes(by_column, copy=False)
 
 
 def _encode_column(name: str, values: pd.Series) -> tuple[sp.csc_array, list[Column]]:

@@ -2,19 +2,27 @@
 
 import hashlib
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
+from skembed.graph._attributes import (
+    Attributes,
+    as_attributes,
+    check_attributes,
+    filled_by_column,
+    sparse_arrays,
+)
 from skembed.graph._columns import Columns, as_columns, column_names
 from skembed.graph._edges import entry_rows, links, with_values
 from skembed.graph._events import Events
-from skembed.graph._ids import locate_ids
+from skembed.graph._ids import Lookup
 from skembed.graph._matching import align_columns
-from skembed.graph._validation import as_csr, check_attributes, check_edges, plain
+from skembed.graph._validation import as_csr, check_edges, plain
 
 SINGLE_LAYER = "edges"
 
@@ -40,9 +48,16 @@ class Schema:
             columns=as_columns(self.columns), edge_columns=as_columns(self.edge_columns)
         )
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {f.name: getattr(self, f.name) for f in fields(self)}
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         self.__post_init__()
+
+    @cached_property
+    def lookup(self) -> Lookup:
+        return Lookup.among(self.index)
 
     @property
     def index(self) -> pd.Index:
@@ -56,7 +71,7 @@ class Schema:
     def locate(self, other: "Schema") -> np.ndarray:
         """Return the position here of each node of ``other``, or -1."""
         if self.node_ids is not None and other.node_ids is not None:
-            return locate_ids(self.node_ids, other.node_ids, "the fitted graph")
+            return self.lookup.locate(other.node_ids, "the fitted graph")
         return pd.Index(self.keys).get_indexer(pd.Index(other.keys))
 
 
@@ -66,7 +81,7 @@ class Context:
 
     adjacency: sp.csr_array | None
     layers: dict[Hashable, sp.csr_array]
-    attributes: sp.csr_array
+    attributes: Attributes
     node_types: np.ndarray | None
     schema: Schema
     events: Events | None = None
@@ -88,7 +103,7 @@ class Context:
         cls,
         adjacency: sp.csr_array | None,
         layers: dict[Hashable, sp.csr_array],
-        attributes: sp.csr_array,
+        attributes: Attributes,
         node_types: np.ndarray | None,
         node_ids: pd.Index | None,
         columns: Columns | None,
@@ -97,6 +112,7 @@ class Context:
         edge_columns: Columns = (),
     ) -> "Context":
         """Fingerprint the parts. Without ``keys``, equal graphs get equal ones."""
+        attributes = as_attributes(attributes, copy=False)
         # Stored models know their graph by this digest, so what goes into it must not change.
         meanings = None if columns is None else tuple(c[: 4 if c.origin else 2] for c in columns)
         digest = hashlib.sha256(repr((attributes.shape, list(layers), meanings)).encode())
@@ -106,8 +122,13 @@ class Context:
             parts += events.parts()
         digest.update(bytes(part is None for part in parts))
         for array in _arrays(*parts):
-            digest.update(f"{array.dtype}{array.shape}".encode())
-            digest.update(np.ascontiguousarray(array).view(np.uint8).data)
+            described = [(array.dtype, array.shape, [array])]
+            if array is attributes:  # dense attributes count as their sparse form
+                described = [(kind, (n,), pieces) for kind, n, pieces in sparse_arrays(array)]  # type: ignore[misc]
+            for kind, shape, pieces in described:
+                digest.update(f"{kind}{shape}".encode())
+                for piece in pieces:
+                    digest.update(np.ascontiguousarray(piece).view(np.uint8).data)
         if keys is None:
             first_key = np.frombuffer(digest.digest(), np.uint64)[0]
             keys = first_key + np.arange(attributes.shape[0], dtype=np.uint64)
@@ -185,6 +206,9 @@ class Context:
 
     def in_columns_of(self, fitted: Schema) -> "Context":
         """Return this graph with its attributes in the columns of a fitted one."""
+        own = self.schema.n_columns, self.schema.columns, self.schema.edge_columns
+        if own == (fitted.n_columns, fitted.columns, fitted.edge_columns):
+            return self
         attributes = align_columns(
             self.attributes, self.schema.columns, fitted.columns, fitted.n_columns
         )
@@ -206,6 +230,8 @@ class Context:
                 f"{list(self.schema.layer_names)}. select_layers drops one, and an empty matrix "
                 "stands for one without edges."
             )
+        if self.schema.layer_names == fitted.layer_names:
+            return self
         layers = self.layers and {name: self.layers[name] for name in fitted.layer_names}
         schema = replace(self.schema, layer_names=fitted.layer_names)
         return replace(self, layers=layers, schema=schema)
@@ -213,6 +239,23 @@ class Context:
     @property
     def n_nodes(self) -> int:
         return int(self.attributes.shape[0])
+
+    @property
+    def n_columns(self) -> int:
+        return self.schema.n_columns
+
+    @property
+    def whole(self) -> "Context":
+        return self
+
+    @property
+    def lookup(self) -> Lookup:
+        return self.schema.lookup
+
+    @cached_property
+    def is_mostly_filled(self) -> np.ndarray:
+        """For each attribute column."""
+        return filled_by_column(self.attributes) > self.n_nodes / 2
 
     @property
     def n_bytes(self) -> int:

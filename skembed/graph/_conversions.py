@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
+from skembed.graph._attributes import as_dense
 from skembed.graph._context import Context
 from skembed.graph._ids import as_index, as_node_ids
 from skembed.graph._tables import edge_parts
@@ -88,7 +89,7 @@ def _node_fields(context: Context) -> list[dict[str, Any]]:
     if columns is not None:
         numeric = [index for index, column in enumerate(columns) if column.category is None]
         names = [columns[index].name for index in numeric]
-        values = context.attributes[:, numeric].toarray() + [columns[i].origin for i in numeric]
+        values = as_dense(context.attributes[:, numeric]) + [columns[i].origin for i in numeric]
         for node, row in zip(fields, values, strict=True):
             node.update(zip(names, row.tolist(), strict=True))
         for row, index in zip(*context.attributes.nonzero(), strict=True):
@@ -96,7 +97,7 @@ def _node_fields(context: Context) -> list[dict[str, Any]]:
             if category is not None:
                 fields[row][name] = category
     elif context.attributes.shape[1]:
-        for node, row in zip(fields, context.attributes.toarray(), strict=True):
+        for node, row in zip(fields, as_dense(context.attributes).copy(), strict=True):
             node["x"] = row
     if context.node_types is not None:
         for node, kind in zip(fields, context.node_types.tolist(), strict=True):

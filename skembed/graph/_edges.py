@@ -1,7 +1,14 @@
 """Edge matrices in the forms that estimators read."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import scipy.sparse as sp
+
+from skembed._halo import common
+
+_LARGE = 2**17
+_BLOCK_ROWS = 2**15
 
 
 def entry_rows(matrix: sp.csr_array) -> np.ndarray:
@@ -38,10 +45,12 @@ def links(
 
     Nodes marked ``is_new`` attach one way: they see their neighbours, but the other
     nodes do not see them. So a new node moves no fitted one, and no other new node
-    except through links among new nodes.
+    except through links among new nodes. The result may be the matrix itself.
     """
-    if not directed:
+    if not (directed or _is_large_and_symmetric(matrix)):
         matrix = matrix.maximum(matrix.T)
+    if is_new is None and not matrix.diagonal().any():
+        return matrix
     rows = entry_rows(matrix)
     keep = rows != matrix.indices
     if is_new is not None:
@@ -49,19 +58,45 @@ def links(
     return keep_entries(matrix, keep)
 
 
+def _is_large_and_symmetric(matrix: sp.csr_array) -> bool:
+    """Compare ``x' A y`` with ``y' A x`` in wrapping integers, far faster than a transpose."""
+    if matrix.nnz < _LARGE or matrix.dtype != np.float32:
+        return False
+    probes = np.random.default_rng(0).integers(2**64, size=(2, matrix.shape[0]), dtype=np.uint64)
+    sums = np.zeros(2, np.uint64)
+    for rows, block in row_blocks(matrix):
+        bits = with_values(block, block.data.view(np.uint32).astype(np.uint64))
+        sums += np.array([x[rows] @ (bits @ y) for x, y in (probes, probes[::-1])])
+    return bool(sums[0] == sums[1])
+
+
+def row_blocks(matrix: sp.csr_array) -> Iterator[tuple[slice, sp.csr_array]]:
+    """Yield blocks of rows, so that what is computed for each entry stays small."""
+    if matrix.shape[0] <= _BLOCK_ROWS:
+        yield slice(None), matrix
+        return
+    for start in range(0, matrix.shape[0], _BLOCK_ROWS):
+        bounds = matrix.indptr[start : start + _BLOCK_ROWS + 1]
+        entries = slice(bounds[0], bounds[-1])
+        parts = matrix.data[entries], matrix.indices[entries], bounds - bounds[0]
+        yield (
+            slice(start, start + _BLOCK_ROWS),
+            sp.csr_array(parts, (len(bounds) - 1, matrix.shape[1])),
+        )
+
+
 def row_sums(matrix: sp.csr_array) -> np.ndarray:
     """Return the sum of each row, in double precision."""
     sums = np.zeros(matrix.shape[0])
-    filled = np.diff(matrix.indptr) > 0
-    sums[filled] = np.add.reduceat(matrix.data, matrix.indptr[:-1][filled], dtype=float)
+    for rows, block in row_blocks(matrix):
+        filled = block.indptr[1:] > block.indptr[:-1]
+        sums[rows][filled] = np.add.reduceat(block.data, block.indptr[:-1][filled], dtype=float)
     return sums
 
 
-def in_safe_range_(matrix: sp.csr_array) -> sp.csr_array:
-    """Rescale extreme weights in place, so that float32 can hold their sums and squares."""
-    if matrix.nnz:
-        _, exponent = np.frexp(matrix.data.max())
-        if abs(exponent) > 20:
-            matrix.data = np.ldexp(matrix.data, -exponent)
-        np.maximum(matrix.data, 1e-30, out=matrix.data)
-    return matrix
+def in_safe_range(matrix: sp.csr_array) -> sp.csr_array:
+    """Rescale extreme weights, so that float32 can hold their sums and squares."""
+    exponent = common(np.frexp(matrix.data.max(initial=0))[1])
+    values = np.ldexp(matrix.data, -exponent) if abs(exponent) > 20 else matrix.data
+    values = np.maximum(values, 1e-30) if values.min(initial=1) < 1e-30 else values
+    return matrix if values is matrix.data else with_values(matrix, values)

@@ -8,6 +8,7 @@ import pandas as pd
 import scipy.sparse as sp
 
 from skembed._limits import require_room_for_nodes
+from skembed.graph._attributes import as_sparse
 from skembed.graph._building import build_context
 from skembed.graph._columns import column_names
 from skembed.graph._context import Context
@@ -17,8 +18,9 @@ from skembed.graph._conversions import (
     parts_from_networkx,
 )
 from skembed.graph._edges import with_values
+from skembed.graph._grown import Grown
 from skembed.graph._growth import append_edges, append_nodes, declare_kinds
-from skembed.graph._ids import as_index, find_ids
+from skembed.graph._ids import as_index
 from skembed.graph._joining import as_indicators, is_numbering, join_by_id, needs_join, take_by_id
 from skembed.graph._pyg import parts_from_pyg
 from skembed.graph._tables import parts_from_tables
@@ -66,7 +68,9 @@ class Graph:
         node_ids: Any = None,
         node_types: Any = None,
     ) -> None:
-        self._context = build_context(adjacency, attributes, layers, node_ids, node_types)
+        self._context: Context | Grown = build_context(
+            adjacency, attributes, layers, node_ids, node_types
+        )
         self._selection: np.ndarray | None = None
 
     @classmethod
@@ -191,68 +195,70 @@ class Graph:
         field ``"layer"`` if there are layers. Named columns become node fields;
         unnamed attributes become the vector ``"x"``, and types ``"node_type"``.
         """
-        return context_to_networkx(self.subgraph()._context)
+        return context_to_networkx(self.subgraph()._whole)
 
     @property
     def shape(self) -> tuple[int, int]:
         """The numbers of selected nodes and of attribute columns."""
-        return len(self), self._context.schema.n_columns
+        return len(self), self._context.n_columns
 
     @property
     def indices(self) -> np.ndarray:
         """The positions of the selected nodes in the whole graph."""
-        return self._pick(np.arange(self._context.n_nodes))
+        return np.arange(len(self)) if self._selection is None else self._selection.copy()
 
     @property
     def node_ids(self) -> pd.Index:
         """The ids of the selected nodes."""
-        return self._pick(self._context.schema.index).view()
+        if self._selection is None:
+            return self._whole.schema.index.view()
+        return self._context.lookup.ids_at(self._selection)
 
     @property
     def node_types(self) -> np.ndarray | None:
         """The types of the selected nodes, if there are any."""
-        types = self._context.node_types
+        types = self._whole.node_types
         return None if types is None else self._pick(types)
 
     @property
     def attributes(self) -> sp.csr_array:
         """The attribute rows of the selected nodes."""
-        return self._pick(_alias(self._context.attributes))
+        return _alias(as_sparse(self._pick(self._whole.attributes)))
 
     @property
     def attribute_names(self) -> list[str] | None:
         """The names of the attribute columns, if they came from a table."""
-        columns = self._context.schema.columns
+        columns = self._whole.schema.columns
         return None if columns is None else column_names(columns)
 
     @property
     def adjacency(self) -> sp.csr_array:
         """The whole graph's edges: as given, or else the layers at equal total weight."""
-        return _alias(self._context.combined())
+        return _alias(self._whole.combined())
 
     @property
     def layers(self) -> dict[Hashable, sp.csr_array]:
         """The whole graph's layers by name. A graph without any has one, ``"edges"``."""
-        return {name: _alias(layer) for name, layer in self._context.named_layers().items()}
+        return {name: _alias(layer) for name, layer in self._whole.named_layers().items()}
 
     def select(self, ids: Any) -> "Graph":
         """Return a view of the nodes with these ids, in this order."""
-        return view(self._context, find_ids(self._context.schema.index, ids))
+        return view(self._context, self._context.lookup.find(ids))
 
     def select_layers(self, names: Iterable[Hashable]) -> "Graph":
         """Return the same nodes with only the named layers, combined anew."""
-        layers = self._context.named_layers()
+        layers = self._whole.named_layers()
         names = [names] if isinstance(names, str) else list(names)
         if not names or not set(names) <= set(layers):
             raise ValueError(f"Choose at least one of the layers {list(layers)}. Got {names}.")
         kept = {name: layers[name] for name in names}
-        return view(self._context.derive(adjacency=None, layers=kept), self._selection)
+        return view(self._whole.derive(adjacency=None, layers=kept), self._selection)
 
     def subgraph(self) -> "Graph":
         """Return the selected nodes and the edges among them, cut from their context."""
         if self._selection is None:
             return self
-        return view(self._context.cut(pd.unique(self._selection)))
+        return view(self._whole.cut(pd.unique(self._selection)))
 
     def before(self, time: Any) -> "Graph":
         """Return the same nodes with only the edges that are strictly earlier than ``time``.
@@ -260,7 +266,7 @@ class Graph:
         A date without a zone is in the zone of the graph's times. Node attributes stay
         as they are, so they must not hold anything that came later.
         """
-        return view(self._context.before(time), self._selection)
+        return view(self._whole.before(time), self._selection)
 
     def add_nodes(
         self, attributes: Any = None, *, node_ids: Any = None, node_types: Any = None
@@ -275,14 +281,15 @@ class Graph:
         node_ids, node_types : sequences, default=None
             Needed if the graph has them. Ids such as ``("user", 7)`` give their types.
         """
+        old = Grown.of(self._context)
         if isinstance(attributes, int | np.integer):
-            require_room_for_nodes(self._context.n_nodes + int(attributes), len(self.layers))
+            require_room_for_nodes(old.n_nodes + int(attributes), len(old.base.named_layers()))
             attributes = sp.csr_array((attributes, 0))
-        if node_types is None and node_ids is not None and self._context.has_typed_ids:
+        if node_types is None and node_ids is not None and old.has_typed_ids:
             node_types = [node[0] for node in as_index(node_ids) if isinstance(node, tuple)] or None
-        attributes = declare_kinds(self._context.schema.columns, attributes)
+        attributes = declare_kinds(old.columns, attributes)
         new = build_context(None, attributes, None, node_ids, node_types)
-        return view(append_nodes(self._context, new))
+        return view(append_nodes(old, new))
 
     def add_edges(
         self,
@@ -307,9 +314,8 @@ class Graph:
         attributes : DataFrame, default=None
             The graph's edge attributes, by name. Without them, they are missing.
         """
-        return view(
-            append_edges(self._context, edges, weights, layer, time, attributes), self._selection
-        )
+        grown = append_edges(Grown.of(self._context), edges, weights, layer, time, attributes)
+        return view(grown, self._selection)
 
     def align(self, labels: pd.Series | pd.DataFrame | Mapping[Any, Any]) -> Any:
         """Return labels, indexed by node id, in the order of the selected nodes.
@@ -320,7 +326,7 @@ class Graph:
         Every selected node needs one. With few labels, select the labelled nodes
         first: ``graph.select(labels.index)``.
         """
-        ids = self._context.schema.index
+        ids = self._whole.schema.index
         if not isinstance(labels, pd.Series | pd.DataFrame):
             labels = pd.Series(list(labels.values()), as_index(labels))
         elif is_numbering(labels.index) and not ids.equals(pd.RangeIndex(len(ids))):
@@ -344,15 +350,18 @@ class Graph:
             "attributes alone."
         )
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_context": self._whole}
+
     def __deepcopy__(self, memo: Any) -> "Graph":
         return self  # it cannot change, so cloning an estimator that holds it costs nothing
 
     def __sizeof__(self) -> int:
         # Dask sends large arguments to each worker once, and asks this way which they are.
-        return self._context.n_bytes
+        return self._whole.n_bytes
 
     def __repr__(self) -> str:
-        context = self._context
+        context = self._whole
         selected = "" if self._selection is None else f"{len(self):,} of "
         parts = [f"{selected}{context.n_nodes:,} nodes"]
         counts = {plain(name): _count_edges(m) for name, m in context.named_layers().items()}
@@ -369,11 +378,15 @@ class Graph:
             parts.append("times")
         return f"Graph({', '.join(parts)})"
 
+    @property
+    def _whole(self) -> Context:
+        return self._context.whole
+
     def _pick(self, rows: Any) -> Any:
         return rows if self._selection is None else rows[self._selection]
 
 
-def view(context: Context, selection: np.ndarray | None = None) -> Graph:
+def view(context: Context | Grown, selection: np.ndarray | None = None) -> Graph:
     """Return a graph over checked data, without copying it."""
     graph = Graph.__new__(Graph)
     graph._context, graph._selection = context, selection
@@ -390,6 +403,11 @@ def graph_from_parts(parts: dict[str, Any], cls: type[Graph] = Graph) -> Graph:
 
 def context_of(graph: Graph) -> Context:
     """Return the data of the whole graph behind a view."""
+    return graph._whole
+
+
+def parts_of(graph: Graph) -> Context | Grown:
+    """Return the same without joining an appended part to its base, which takes time."""
     return graph._context
 
 
@@ -411,13 +429,13 @@ def as_graph(X: Any) -> Graph:
 
 def labels_in_order(graph: Graph, y: Any) -> Any:
     """Return ``y`` in the order of the selected nodes, joined by id if it is labelled with ids."""
-    ids = graph._context.schema.node_ids
+    ids = graph._whole.schema.node_ids
     return y if ids is None else join_by_id(y, graph.node_ids, "y", ids)
 
 
 def require_labels_in_order(graph: Graph, y: Any) -> None:
     """Refuse what `labels_in_order` would move, since a pipeline hands ``y`` on as it is."""
-    ids = graph._context.schema.node_ids
+    ids = graph._whole.schema.node_ids
     if ids is not None and needs_join(y, graph.node_ids, "y", ids):
         raise ValueError(
             "y is labelled by node id, in another order than the nodes, and scikit-learn reads it "

@@ -1,6 +1,9 @@
 """The one rule for which ids name the same node."""
 
+import threading
+from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -97,31 +100,83 @@ def as_node_ids(values: Any) -> pd.Index:
     return ids
 
 
-def locate_ids(known: pd.Index, wanted: Any, where: str = "the graph") -> np.ndarray:
-    """Return the position of each wanted id, or -1. One known in another type is an error."""
-    wanted = as_index(wanted)
-    kinds = {known.dtype.kind, wanted.dtype.kind}
-    if "f" in kinds and len(kinds) > 1:
-        known, wanted = known.astype(object), wanted.astype(object)
-    positions = known.get_indexer(wanted)
-    unknown = wanted[positions < 0]
-    if len(unknown) and not kinds <= set("iu"):
-        known_text, unknown_text = spellings(known), spellings(unknown)
-        has_twin = unknown_text.isin(known_text)
-        if has_twin.any():
-            twin = known[known_text == unknown_text[has_twin][0]][0]
+class Lookup(ABC):
+    """Finds nodes by id."""
+
+    @staticmethod
+    def among(ids: pd.Index) -> "Lookup":
+        return _IndexLookup(ids)
+
+    @abstractmethod
+    def ids_at(self, nodes: np.ndarray) -> pd.Index: ...
+
+    @abstractmethod
+    def match(self, wanted: pd.Index) -> tuple[np.ndarray, np.ndarray]:
+        """Return each id's position or -1, and whether it is there only in another spelling."""
+
+    def locate(self, wanted: Any, where: str = "the graph") -> np.ndarray:
+        """Return the position of each wanted id, or -1. One known in another type is an error."""
+        wanted = as_index(wanted)
+        positions, is_twin = self.match(wanted)
+        if is_twin.any():
+            twin = self.ids_at(positions[is_twin][:1])[0]
             raise ValueError(
-                f"The node id {plain(unknown[has_twin][0])!r} is not in {where}. It has "
+                f"The node id {plain(wanted[is_twin][0])!r} is not in {where}. It has "
                 f"{plain(twin)!r}: one side holds the ids as numbers and the other as text, or "
                 f"writes them in another way. {_AS_ONE_TYPE}"
             )
-    return positions
+        return positions
+
+    def find(self, wanted: Any, where: str = "the graph") -> np.ndarray:
+        """Return the position of each wanted id, or raise an error that names an unknown one."""
+        wanted = as_index(wanted)
+        positions = self.locate(wanted, where)
+        if (positions < 0).any():
+            raise ValueError(
+                f"The node id {plain(wanted[positions.argmin()])!r} is not in {where}."
+            )
+        return positions
+
+
+class _IndexLookup(Lookup):
+    """After the first calls, the time does not depend on the number of known ids."""
+
+    def __init__(self, ids: pd.Index) -> None:
+        self._ids = ids
+        self._lock = threading.Lock()  # pandas fills its hash tables on first use, unguarded
+
+    def ids_at(self, nodes: np.ndarray) -> pd.Index:
+        return self._ids[nodes]
+
+    def match(self, wanted: pd.Index) -> tuple[np.ndarray, np.ndarray]:
+        known, kinds = self._ids, {self._ids.dtype.kind, wanted.dtype.kind}
+        is_twin = np.zeros(len(wanted), bool)
+        if known.dtype == object or ("f" in kinds and len(kinds) > 1):
+            known, wanted = self._objects, wanted.astype(object)
+        with self._lock:
+            positions = known.get_indexer(wanted)
+            is_unknown = positions < 0
+            if is_unknown.any() and not kinds <= set("iu"):
+                texts, firsts = self._spellings
+                found = texts.get_indexer(spellings(wanted[is_unknown]).astype(texts.dtype))
+                positions[is_unknown], is_twin[is_unknown] = firsts[found], found >= 0
+        return positions, is_twin
+
+    @cached_property
+    def _objects(self) -> pd.Index:
+        return self._ids if self._ids.dtype == object else self._ids.astype(object)
+
+    @cached_property
+    def _spellings(self) -> tuple[pd.Index, np.ndarray]:
+        """The distinct spellings; and the first position of each, followed by -1."""
+        texts = spellings(self._ids)
+        firsts = np.arange(len(texts)) if texts.is_unique else np.flatnonzero(~texts.duplicated())
+        return texts if texts.is_unique else texts[firsts], np.append(firsts, -1)
+
+
+def locate_ids(known: pd.Index, wanted: Any, where: str = "the graph") -> np.ndarray:
+    return Lookup.among(known).locate(wanted, where)
 
 
 def find_ids(known: pd.Index, wanted: Any, where: str = "the graph") -> np.ndarray:
-    """Return the position of each wanted id, or raise an error that names an unknown one."""
-    wanted = as_index(wanted)
-    positions = locate_ids(known, wanted, where)
-    if (positions < 0).any():
-        raise ValueError(f"The node id {plain(wanted[positions.argmin()])!r} is not in {where}.")
-    return positions
+    return Lookup.among(known).find(wanted, where)

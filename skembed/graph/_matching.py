@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
+from skembed.graph._attributes import Attributes, as_sparse
 from skembed.graph._cells import TRUTH
 from skembed.graph._columns import Column, Columns, indicators
 from skembed.graph._dates import as_seconds, parse_dates
@@ -27,8 +28,8 @@ _MANY_NODES = 20
 
 
 def align_columns(
-    attributes: sp.csr_array, columns: Columns | None, wanted: Columns | None, n_wanted: int
-) -> sp.csr_array:
+    attributes: Attributes, columns: Columns | None, wanted: Columns | None, n_wanted: int
+) -> Attributes:
     """Return attributes in the wanted columns: by name if both have names, else by position.
 
     A category that is not wanted is dropped, and one that does not occur is zero.
@@ -37,7 +38,7 @@ def align_columns(
         if attributes.shape[1] != n_wanted:
             raise ValueError(f"Expected {n_wanted} attribute columns. Got {attributes.shape[1]}.")
         return attributes
-    given, by_column = _by_name(columns), attributes.tocsc()
+    given, by_column = _by_name(columns), as_sparse(attributes).tocsc()
     blocks, positions = [sp.csc_array((attributes.shape[0], 0))], []
     for name, targets in _by_name(wanted).items():
         if name not in given:

@@ -1,6 +1,6 @@
 """Read edge and node tables into the arguments of ``Graph``."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ import pandas as pd
 import scipy.sparse as sp
 
 from skembed._parameters import NONE, TEXT, one_of
+from skembed.graph._attributes import as_sparse
 from skembed.graph._columns import Columns, as_frame, encode_attributes, is_table
 from skembed.graph._edges import edge_matrix
 from skembed.graph._events import Events, as_times
@@ -87,12 +88,7 @@ def edge_parts(
     ids: pd.Index, sources: np.ndarray, targets: np.ndarray, weights: Any, layers: Any
 ) -> dict[str, Any]:
     """Return ``adjacency``, or ``layers`` if each edge names one, from node positions."""
-    values = np.ones(len(sources), np.float32)
-    if weights is not None:
-        values = _as_weights(weights, len(sources))
-        check_weights(
-            values, lambda row: (plain(ids[sources[row]]), plain(ids[targets[row]])), "the edges"
-        )
+    values = edge_weights(weights, len(sources), lambda row: ids[[sources[row], targets[row]]])
     if layers is None or not len(sources):
         return {"adjacency": edge_matrix(sources, targets, len(ids), values)}
     groups = pd.Series(values).groupby(np.asarray(layers), sort=False).indices
@@ -103,12 +99,22 @@ def edge_parts(
     return {"layers": matrices}
 
 
+def edge_weights(weights: Any, n_edges: int, ends: Callable[[int], pd.Index]) -> np.ndarray:
+    """Return checked weights, by default ones. ``ends`` gives the ids of an edge's nodes."""
+    if weights is None:
+        return np.ones(n_edges, np.float32)
+    values = _as_weights(weights, n_edges)
+    check_weights(values, lambda row: map(plain, ends(row)), "the edges")
+    return values
+
+
 def read_events(
     ends: np.ndarray, weights: Any, layers: Any, times: pd.Series | None, table: pd.DataFrame
 ) -> tuple[Events, Columns]:
     """Return the rows of edges, and the meanings of their attribute columns."""
     codes, names = (np.zeros(len(ends)), ()) if layers is None else pd.factorize(np.asarray(layers))
-    attributes, columns = encode_attributes(table.rename(columns=str))
+    values, columns = encode_attributes(table.rename(columns=str))
+    attributes = as_sparse(values)
     if np.isinf(attributes.data).any():
         name = (columns or ())[attributes.indices[np.isinf(attributes.data).argmax()]].name
         raise ValueError(f"The edge column {name!r} holds a value that is infinite in float32.")

@@ -12,12 +12,7 @@ NameOf = Callable[[int], Any]
 
 def as_csr(matrix: Any, what: str) -> sp.csr_array:
     """Return a float32 copy with sorted indices and neither duplicates nor stored zeros."""
-    if not sp.issparse(matrix):
-        matrix = _as_numbers(matrix, what)
-    if matrix.ndim != 2:
-        raise ValueError(f"{what} must have two dimensions. Got shape {matrix.shape}.")
-    if matrix.dtype.kind not in "biuf":
-        raise ValueError(f"{what} must hold real numbers. Got dtype {matrix.dtype}.")
+    matrix = as_numbers(matrix, what)
     with np.errstate(over="ignore"):  # what overflows is reported as infinite, by name
         if sp.issparse(matrix):
             result = sp.csr_array(matrix.astype(np.float32))
@@ -32,7 +27,18 @@ def as_csr(matrix: Any, what: str) -> sp.csr_array:
     return result
 
 
-def _as_numbers(matrix: Any, what: str) -> np.ndarray:
+def as_numbers(matrix: Any, what: str) -> Any:
+    """Return a sparse matrix or an array, with two dimensions of real numbers."""
+    if not sp.issparse(matrix):
+        matrix = _as_array(matrix, what)
+    if matrix.ndim != 2:
+        raise ValueError(f"{what} must have two dimensions. Got shape {matrix.shape}.")
+    if matrix.dtype.kind not in "biuf":
+        raise ValueError(f"{what} must hold real numbers. Got dtype {matrix.dtype}.")
+    return matrix
+
+
+def _as_array(matrix: Any, what: str) -> np.ndarray:
     try:
         array = np.ma.filled(matrix.astype(float), np.nan) if np.ma.isMA(matrix) else matrix
         array = np.asarray(array)
@@ -71,17 +77,6 @@ def check_weights(weights: np.ndarray, ends: Callable[[int], Iterable[Any]], wha
         raise ValueError(
             f"The edge ({source!r}, {target!r}) in {what} has weight {weights[entry]}. "
             "Weights must be finite and not negative. Signed values can be edge_attributes."
-        )
-
-
-def check_attributes(attributes: sp.csr_array, node_name: NameOf, column_name: NameOf) -> None:
-    """Require that no value is infinite."""
-    infinite = np.isinf(attributes.data)
-    if infinite.any():
-        node, column = _locate(attributes, int(infinite.argmax()))
-        raise ValueError(
-            f"The attribute of node {node_name(node)!r} in column {column_name(column)!r} is "
-            "infinite, or too large for float32. Use NaN for a missing value."
         )
 
 

@@ -1,27 +1,13 @@
 """Operations on tall dense matrices that need little memory beyond the result."""
 
-import math
 from collections.abc import Callable
+from types import SimpleNamespace
 
 import numpy as np
 import torch
 from torch import Tensor
 
-CHUNK_ROWS = 4096
 TINY = 1e-12
-_LARGE = 2**21
-_ALIGNMENT = 16  # in floats, as torch aligns its own memory
-
-
-def empty(rows: Tensor, *shape: int) -> Tensor:
-    """Return a new float32 tensor on the device of the rows."""
-    size = math.prod(shape)
-    if rows.device.type != "cpu" or size < _LARGE:
-        return rows.new_empty(shape)
-    # NumPy asks for huge pages, which makes first writes and random reads up to twice as fast.
-    memory = np.empty(size + _ALIGNMENT, np.float32)
-    start = -(memory.ctypes.data // 4) % _ALIGNMENT
-    return torch.from_numpy(memory[start : start + size]).view(shape)
 
 
 def like(rows: Tensor, array: np.ndarray) -> Tensor:
@@ -30,40 +16,37 @@ def like(rows: Tensor, array: np.ndarray) -> Tensor:
     return torch.tensor(array, device=rows.device)
 
 
+def borrowed(array: np.ndarray) -> Tensor:
+    """Return an array as a tensor to read, without a copy even if it is read-only."""
+    if not array.flags.writeable:  # torch has no read-only tensors, and would warn
+        interface = array.__array_interface__
+        interface["data"] = interface["data"][0], False
+        array = np.asarray(SimpleNamespace(__array_interface__=interface, owner=array))
+    return torch.from_numpy(array)
+
+
 def as_array(tensor: Tensor) -> np.ndarray:
     return tensor.contiguous().numpy(force=True)
 
 
-def by_chunks(
-    n_rows: int, compute: Callable[[slice], Tensor], spare: Tensor | None = None
-) -> Tensor:
-    """Return ``compute(rows)`` for one block of rows after another, in ``spare`` if that fits."""
-    first = compute(slice(0, CHUNK_ROWS))
-    shape = (n_rows, *first.shape[1:])
-    out = spare if spare is not None and spare.shape == shape else empty(first, *shape)
-    for start in range(0, n_rows, CHUNK_ROWS):
-        rows = slice(start, start + CHUNK_ROWS)
-        out[rows] = compute(rows) if start else first
-    return out
-
-
 def thinned(rows: Tensor) -> Tensor:
     """Return about a thousand evenly spaced rows."""
-    return rows if len(rows) <= 1024 else rows[:: 1 + len(rows) // 1024]
+    return rows[:: 1 if len(rows) <= 1024 else 1 + len(rows) // 1024]
 
 
 def lengths(rows: Tensor) -> Tensor:
     return torch.linalg.vector_norm(rows, dim=1, keepdim=True)
 
 
-def mean_square(rows: Tensor) -> Tensor:
-    """Return the mean squared length of the rows."""
-    return lengths(rows).square().mean()
-
-
 def unit_rows_(rows: Tensor, floor: Tensor | float = 0.0) -> Tensor:
     """Scale rows to unit length, in place. Rows shorter than ``sqrt(floor)`` stay short."""
     return rows.div_((lengths(rows).square() + floor).sqrt().clamp_min(TINY))
+
+
+def asinh_(values: Tensor) -> Tensor:
+    """Apply asinh in place, several times faster than torch does. Squares must be finite."""
+    size = values.square().add_(1).sqrt_().add_(values.abs()).log_()
+    return torch.copysign(size, values, out=values)
 
 
 def telling_length(rows: Tensor) -> Tensor:

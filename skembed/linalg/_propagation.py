@@ -5,11 +5,13 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
-from skembed.graph import row_sums, with_values
-from skembed.linalg._dense import dominant_subspace, empty
+from skembed._halo import shared
+from skembed.graph import row_blocks, row_sums, with_values
+from skembed.linalg._dense import borrowed, dominant_subspace
+from skembed.linalg._memory import empty
 from skembed.linalg._sampler import Sampler
 
-_BLOCK_ROWS = 16_384
+_BLOCK_ROWS = 4096
 
 
 class SparseOperator:
@@ -17,7 +19,7 @@ class SparseOperator:
 
     def __init__(self, matrix: sp.csr_array, device: torch.device) -> None:
         def share(array: np.ndarray, dtype: np.dtype | type) -> Tensor:
-            return torch.from_numpy(np.require(array, dtype, ["C", "W"])).to(device)
+            return borrowed(np.ascontiguousarray(array, dtype)).to(device)
 
         self._values = share(matrix.data, np.float32)
         self._columns = share(matrix.indices, matrix.indices.dtype)
@@ -45,18 +47,35 @@ class SparseOperator:
             )
         return out
 
+
+class EdgeOperator(SparseOperator):
+    """A matrix of nodes by nodes, through which each reads its neighbours' rows."""
+
+    def times(self, dense: Tensor, out: Tensor) -> Tensor:
+        return super().times(shared(dense), out)
+
     def hop_mean(self, dense: Tensor, n_hops: int) -> Tensor:
         """Return ``(S + S^2 + ... + S^n_hops) @ dense / n_hops``, by Horner's rule."""
-        dense = dense if dense.is_contiguous() else empty(dense, *dense.shape).copy_(dense)
-        total, spare = self @ dense, empty(dense, *dense.shape)
+        total = self @ dense
+        if n_hops == 1:
+            return total
+        spare = empty(dense, *dense.shape)
         for _ in range(n_hops - 1):
             total, spare = self.times(total.add_(dense), spare), total
         return total.div_(n_hops)
 
 
-def column_blocks(dense: Tensor) -> tuple[Tensor, ...]:
-    """Split into views so narrow that a product's random reads stay fast, and its copies small."""
-    return dense.split(64, dim=1)
+def hops(dense: Tensor, step: sp.csr_array, n_hops: int = 1) -> Tensor:
+    """Return ``step^n_hops @ dense``."""
+    operator = EdgeOperator(step, dense.device)
+    rows, spare = operator @ dense, empty(dense, *dense.shape) if n_hops > 1 else dense
+    for _ in range(n_hops - 1):
+        rows, spare = operator.times(rows, out=spare), rows
+    return rows
+
+
+def hop_mean(dense: Tensor, step: sp.csr_array, n_hops: int) -> Tensor:
+    return EdgeOperator(step, dense.device).hop_mean(dense, n_hops)
 
 
 def with_self_loops(links: sp.csr_array, self_weight: float | np.ndarray) -> sp.csr_array:
@@ -66,28 +85,34 @@ def with_self_loops(links: sp.csr_array, self_weight: float | np.ndarray) -> sp.
     """
     degrees = np.diff(links.indptr)
     loops = np.where(degrees > 0, self_weight * row_sums(links) / np.maximum(degrees, 1), 1)
-    return links + sp.diags_array(loops.astype(np.float32), format="csr")
+    nodes = np.arange(len(loops) + 1, dtype=links.indices.dtype)
+    return links + sp.csr_array((loops.astype(np.float32), nodes[:-1], nodes), links.shape)
 
 
-def row_normalised(matrix: sp.csr_array) -> sp.csr_array:
-    """Return ``D^-1 A``, the step of a random walk."""
-    sums = np.repeat(row_sums(matrix), np.diff(matrix.indptr))
-    return with_values(matrix, (matrix.data / sums).astype(np.float32))
+def row_normalised(matrix: sp.csr_array, damping: float = 0.0) -> sp.csr_array:
+    """Return ``D^-1 A``, the step of a random walk, with ``damping`` times the mean added to D."""
+    sums = row_sums(matrix)
+    sums += damping * sums.mean() if damping else 0
+    values = np.repeat(sums.astype(np.float32), np.diff(matrix.indptr))
+    return with_values(matrix, np.divide(matrix.data, values, out=values, casting="same_kind"))
 
 
-def symmetrically_normalised(matrix: sp.csr_array, damping: float = 0.0) -> sp.csr_array:
-    """Return ``D^-1/2 A D^-1/2``, with ``damping`` times the mean degree added to D."""
+def symmetrically_normalised_(matrix: sp.csr_array) -> sp.csr_array:
+    """Turn the matrix into ``D^-1/2 A D^-1/2``, in place."""
     degrees = row_sums(matrix)
-    degrees += damping * degrees.mean()
-    scale = (np.where(degrees > 0, degrees, 1) ** -0.5).astype(np.float32)
-    values = matrix.data * np.repeat(scale, np.diff(matrix.indptr))
-    values *= scale[matrix.indices]
-    return with_values(matrix, values)
+    scale = shared((np.where(degrees > 0, degrees, 1) ** -0.5).astype(np.float32))
+    start = 0
+    for rows, block in row_blocks(matrix):
+        values = matrix.data[start : start + block.nnz]
+        values *= np.repeat(scale[rows], np.diff(block.indptr))
+        values *= scale.take(block.indices)
+        start += block.nnz
+    return matrix
 
 
 def diffusion_step(links: sp.csr_array, self_weight: float | np.ndarray = 1.0) -> sp.csr_array:
     """Return the graph convolution ``D^-1/2 (A + w I) D^-1/2``."""
-    return symmetrically_normalised(with_self_loops(links, self_weight))
+    return symmetrically_normalised_(with_self_loops(links, self_weight))
 
 
 def leading_directions(rows: sp.csr_array, rank: int, sampler: Sampler) -> Tensor:

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from skembed.linalg._dense import empty
+from skembed.linalg._memory import empty
 
 
 @dataclass

@@ -11,7 +11,7 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
-from skembed.linalg._propagation import SparseOperator
+from skembed.linalg._propagation import EdgeOperator, SparseOperator
 
 
 class WideRows(ABC):
@@ -91,8 +91,8 @@ class ReachedRows(WideRows):
 
     def __init__(self, base: WideRows, walk: sp.csr_array, n_hops: int) -> None:
         self.base, self.n_hops, self.shape, self.device = base, n_hops, base.shape, base.device
-        self._forward = SparseOperator(walk, self.device)
-        self._backward = SparseOperator(walk.T.tocsr(), self.device)
+        self._forward = EdgeOperator(walk, self.device)
+        self._backward = EdgeOperator(walk.T.tocsr(), self.device)
         self._nodes = np.arange(len(base))
 
     def __getitem__(self, rows: Any) -> Self:
@@ -109,7 +109,7 @@ class ReachedRows(WideRows):
         spread.index_add_(0, torch.tensor(self._nodes, device=self.device), dense)
         return self.base.transposed_times(self._reach(self._backward, spread))
 
-    def _reach(self, walk: SparseOperator, dense: Tensor) -> Tensor:
+    def _reach(self, walk: EdgeOperator, dense: Tensor) -> Tensor:
         return dense.add_(walk.hop_mean(dense, self.n_hops), alpha=self.n_hops)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from skembed.linalg import Sampler, by_chunks
+from skembed.linalg import Sampler, map_rows
 from skembed.nn import Activation, Perceptron
 
 _HIDDEN_LAYERS = (48, 24)
@@ -46,4 +46,4 @@ def fit_odds(
 
 def log_odds(layers: list[np.ndarray], columns: np.ndarray) -> np.ndarray:
     network = Perceptron(layers, _ACTIVATION, torch.device("cpu"))
-    return by_chunks(len(columns), lambda rows: network(torch.tensor(columns[rows])))[:, 0].numpy()
+    return map_rows(lambda rows: network(torch.tensor(rows)), columns)[:, 0].numpy()

@@ -50,6 +50,8 @@ class DiffusionEmbedding(BaseEmbedding):
         Only an integer lets fits be cached.
     device : str, default="cpu"
         ``"cpu"`` or a CUDA device. The fitted state is on the CPU either way.
+    verbose : bool, default=False
+        Show each step as it runs.
 
     Attributes
     ----------
@@ -86,6 +88,7 @@ class DiffusionEmbedding(BaseEmbedding):
         cache: bool = True,
         random_state: Any = 0,
         device: Any = "cpu",
+        verbose: int = False,
     ) -> None:
         self.n_components = n_components
         self.structure_weight = structure_weight
@@ -101,6 +104,7 @@ class DiffusionEmbedding(BaseEmbedding):
         self.cache = cache
         self.random_state = random_state
         self.device = device
+        self.verbose = verbose
 
     @property
     def layer_weights_(self) -> pd.Series:

@@ -30,6 +30,7 @@ def finish(
     rows = standard("standard_codes", codes)
     if getattr(recipe.steps[codes], "n_components", inputs.width) > layout.code_width:
         rows = recipe.add("reduce", steps.Reduce(width=layout.code_width), rows)
+    recipe.catch_up()  # before the finishing, so that searches over that share the blocks
     rows = smooth(recipe, recipe.keep(rows), method.smoothing, inputs.relevance, step)
     rows = standard("smoothed", rows)
     if method.sharpening:

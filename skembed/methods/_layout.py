@@ -36,6 +36,13 @@ def lay_out(
     recipe: Recipe, method: Any, inputs: Inputs, *, most: int | None = None, has_place: bool = False
 ) -> Layout:
     """Add the profile and the place. The codes need ``most`` columns, and may hold the place."""
+    with recipe.deferred():  # until the codes have let go of their wide tables
+        return _lay_out(recipe, method, inputs, most, has_place)
+
+
+def _lay_out(
+    recipe: Recipe, method: Any, inputs: Inputs, most: int | None, has_place: bool
+) -> Layout:
     total, is_bare = method.n_components, not inputs.n_columns
     layout, profile, table_share = Layout(total), [], 0.0
     if total < _LEAST_WIDTH:

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from skembed._parameters import BOOLEAN, POSITIVE, WEIGHT, Rule, one_of, real
 from skembed.base import LINKS, Recipe
 from skembed.graph import Context
-from skembed.linalg import Rows, Sampler, SparseRows, WideRows
+from skembed.linalg import Rows, Sampler, SparseRows, WideRows, lent
 from skembed.methods._finishing import finish
 from skembed.methods._inputs import attributes, two_views, whole_links
 from skembed.methods._layout import lay_out
@@ -169,7 +169,9 @@ class MVCDNECodes(TwoViewCodes):
             targets = [WholeTarget(partial(_wide_rows, t), stress) for t, stress in tables]
         else:
             targets = [
-                SparseTarget(partial(_wide_rows, table), fitting.on_device(basis), stress, fitting)
+                SparseTarget(
+                    partial(_wide_rows, table), lent(basis, fitting.device), stress, fitting
+                )
                 for table, basis, stress in zip(wide[0::2], wide[1::2], stresses, strict=True)
             ]
         return MVCDNEModel(encoders, decoders, inputs, targets, weights, fitting)
@@ -301,7 +303,7 @@ class MVCDNE(PublishedMethod):
     callbacks : list of skorch callbacks, default=None
         They are copied for each fit, and bypass the cache.
     verbose : bool, default=False
-        Show a progress bar.
+        Show each step as it runs, and a bar for the epochs.
 
     Attributes
     ----------

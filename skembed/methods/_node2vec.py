@@ -93,7 +93,7 @@ class Node2Vec(BaseEmbedding):
     n_jobs : int, default=None
         Threads. With more than one, results differ slightly from run to run.
     verbose : bool, default=False
-        Show a progress bar.
+        Show each step as it runs, and a bar for the epochs.
 
     Attributes
     ----------

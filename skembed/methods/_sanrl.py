@@ -1,5 +1,6 @@
 """SANRL: an autoencoder of aggregated attributes, trained jointly with skip-gram."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, ClassVar
@@ -14,7 +15,7 @@ from skembed import steps
 from skembed._parameters import BOOLEAN, NONE, WEIGHT, Rule, integer
 from skembed.base import LINKS, Recipe
 from skembed.graph import Context
-from skembed.linalg import Rows, Sampler, by_chunks, row_normalised, with_self_loops
+from skembed.linalg import Rows, Sampler, map_rows, row_normalised, with_self_loops
 from skembed.methods._finishing import finish
 from skembed.methods._inputs import attributes
 from skembed.methods._layout import lay_out
@@ -59,7 +60,7 @@ class SANRLModel(Model):
         self.walker = make_walker(links)
         self.noise = make_noise(self.walker)
         # Starting from the codes, a context vector is of use before its first update.
-        self.contexts = NodeTable(by_chunks(len(inputs), lambda rows: coder.encode(inputs[rows])))
+        self.contexts = NodeTable(len(inputs), partial(_codes, copy.deepcopy(coder.encode), inputs))
 
     def forward(
         self, nodes: np.ndarray, rebuilds: bool = True, walks: bool = True
@@ -97,6 +98,11 @@ class SANRLModel(Model):
             noise_scores = torch.einsum("nwkd,nd->nwk", far, codes)
         repulsion = self.step.n_negatives * softplus(noise_scores).mean(dim=2)
         return ((attraction + repulsion) * is_pair).sum() / is_pair.sum().clamp_min(1)
+
+
+def _codes(encoder: Perceptron, inputs: Rows, nodes: np.ndarray) -> Tensor:
+    with torch.no_grad():
+        return map_rows(encoder, inputs[nodes])
 
 
 class MeanMatrix(Step):
@@ -255,7 +261,7 @@ class SANRL(PublishedMethod):
     callbacks : list of skorch callbacks, default=None
         They are copied for each fit, and bypass the cache.
     verbose : bool, default=False
-        Show a progress bar.
+        Show each step as it runs, and a bar for the epochs.
 
     Attributes
     ----------

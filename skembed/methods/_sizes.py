@@ -7,7 +7,7 @@ from skembed.graph import Context
 
 
 def attribute_sizes(method: Any, context: Context) -> dict[str, float]:
-    n_columns = min(context.schema.n_columns, context.attributes.nnz)
+    n_columns = min(context.n_columns, context.attributes.size)  # of a sparse matrix, its entries
     rank = min(method.rank, context.n_nodes, n_columns or method.rank)
     return {
         "n_components": 2.0 * context.n_nodes * method.n_components,

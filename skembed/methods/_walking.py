@@ -47,7 +47,9 @@ class WalkCodes(Training):
         """Return noise, or the sketch of the structure, from which far fewer walks are needed."""
         if self.init == "random":
             return fitting.normal(links.shape[0], self.width).mul_(_RANDOM_SPREAD).numpy()
-        directions = smooth_directions(links, self.width, _START_ROUNDS, fitting)
+        directions = smooth_directions(
+            fitting.noise(links.shape[0], self.width), links, _START_ROUNDS, fitting
+        )
         walk = SparseOperator(row_normalised(links), fitting.device)
         places = unit_rows_(walk @ directions)
         # Nodes with the same neighbours must still be able to part.

@@ -11,8 +11,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from skembed.linalg import Rows, Sampler, as_array, dominant_subspace
+from skembed.linalg import Rows, Sampler, WideRows, as_array, dominant_subspace
 
+_SMALL_TABLE = 2**15
 _PLAIN: dict[str, Callable[[Tensor], Tensor]] = {
     "leaky_relu": partial(F.leaky_relu, negative_slope=0.2),
     "relu": F.relu,
@@ -117,7 +118,7 @@ def mirrored_layers(
 
 def _leading_axes(rows: Rows, rank: int, sampler: Sampler) -> Tensor:
     """Return a row for each direction, the most important first, as a sketch's columns are."""
-    if isinstance(rows, Tensor):
+    if not isinstance(rows, WideRows):
         return sampler.identity(rows.shape[1])
     start = sampler.normal(rows.shape[1], min(rank, rows.shape[1]))
     return dominant_subspace(start, lambda basis: rows.transposed_times(rows.times(basis)), 3).T
@@ -154,14 +155,20 @@ class Autoencoder(nn.Module):
 class NodeTable(nn.Module):
     """A free vector for each node, updated by SGD in the rows that a batch reads.
 
-    Adam would touch every row at every step, and hold two more tables.
+    Adam would touch every row at every step, and hold two more tables. ``start`` gives the
+    first vectors of some nodes. In a large table a row gets its own only when it is first read.
     """
 
     vectors: Tensor
+    is_started: Tensor
 
-    def __init__(self, vectors: Tensor) -> None:
+    def __init__(self, n_nodes: int, start: Callable[[np.ndarray], Tensor]) -> None:
         super().__init__()
-        self.register_buffer("vectors", vectors)  # so that a checkpoint holds it
+        first = start(np.arange(n_nodes if n_nodes <= _SMALL_TABLE else 1))
+        # Buffers, so that a checkpoint holds them. Rows that are never written take no memory.
+        self.register_buffer("vectors", first.new_empty(n_nodes, first.shape[1]))
+        self.register_buffer("is_started", torch.arange(n_nodes, device=first.device) < len(first))
+        self.vectors[: len(first)], self.start = first, start
 
     def rows(self, nodes: Tensor, learning_rate: float) -> Tensor:
         """Return the nodes' vectors, which the backward pass will update."""
@@ -170,6 +177,10 @@ class NodeTable(nn.Module):
             steps = gradient.flatten(end_dim=-2)
             self.vectors.index_add_(0, nodes.flatten(), steps, alpha=-learning_rate)
 
+        if len(fresh := nodes[~self.is_started[nodes]]):
+            fresh = fresh.unique()
+            self.vectors[fresh] = self.start(fresh.numpy(force=True))
+            self.is_started[fresh] = True
         rows = F.embedding(nodes, self.vectors).requires_grad_()
         rows.register_hook(descend)
         return rows

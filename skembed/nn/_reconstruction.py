@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from skembed.graph import row_sums, with_values
-from skembed.linalg import Sampler, SparseOperator
+from skembed.linalg import Sampler, Table, gram, product
 
 
 def stressed_error(predicted: Tensor, target: Tensor, nonzero_weight: float) -> Tensor:
@@ -44,26 +44,26 @@ class SparseTarget:
     """
 
     rows: Callable[[np.ndarray], sp.csr_array]
-    basis: Tensor
+    basis: Table
     nonzero_weight: float
     sampler: Sampler
     n_samples: int = 8
 
     def __post_init__(self) -> None:
-        self._gram = self.basis.T @ self.basis
+        self._gram = gram(self.basis)
 
     def errors(self, nodes: np.ndarray, coordinates: Tensor) -> Tensor:
         """Return each decoder's mean error, for coordinates of shape (node, decoder, rank)."""
         rows, stress = self.rows(nodes), self.nonzero_weight**2
         observed = with_values(rows, np.nan_to_num(rows.data))
-        projected = SparseOperator(observed, self.sampler.device) @ self.basis
+        projected = product(observed, self.basis)
         target_size = float(row_sums(with_values(rows, observed.data**2)).sum())
         quadratic = (coordinates @ self._gram - 2 * stress * projected[:, None]) * coordinates
         total = quadratic.sum(dim=(0, 2)) + stress * target_size
         if rows.nnz:
             entries, counts = self._sample_entries(rows)
             extra = np.where(np.isnan(rows.data[entries]), -1, stress - 1) * counts
-            vectors = self.basis[self.sampler.on_device(rows.indices[entries])]
+            vectors = self.basis[rows.indices[entries].ravel()].unflatten(0, entries.shape)
             predicted = vectors @ coordinates.transpose(1, 2)
             weights = self.sampler.on_device(extra.astype(np.float32))[:, :, None]
             total = total + (weights * predicted.square()).sum(dim=(0, 1))

@@ -9,7 +9,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skembed._parameters import AUTO, BOOLEAN, check_parameters
-from skembed.graph import as_graph, context_of, require_labels_in_order, view
+from skembed.graph import as_graph, context_of, n_filled, require_labels_in_order, view
 from skembed.results import check_input_features, indexed_by
 
 
@@ -46,7 +46,7 @@ class NodeAttributes(TransformerMixin, BaseEstimator):
         n_nodes, n_columns = context.attributes.shape
         if not n_columns:
             raise ValueError("The graph has no attributes.")
-        is_sparse = n_columns > 100 and context.attributes.nnz < n_nodes * n_columns / 2
+        is_sparse = n_columns > 100 and n_filled(context.attributes) < n_nodes * n_columns / 2
         self.sparse_output_ = is_sparse if self.sparse_output == "auto" else self.sparse_output
         self.schema_, self.n_features_in_ = context.schema, n_columns
         self.attribute_names_ = graph.attribute_names or [f"x{i}" for i in range(n_columns)]

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skembed._limits import require_memory
 from skembed._parameters import NONE, TEXT, Rule, check_parameters, list_of, one_of
-from skembed.graph import Graph, as_frame, context_of, is_table, locate_ids, plain, typed_ids, view
+from skembed.graph import Graph, as_frame, is_table, parts_of, plain, typed_ids, view
 from skembed.results import dense
 
 _RULES = {
@@ -90,7 +90,7 @@ class NodeEncoder(TransformerMixin, BaseEstimator):
         nodes = self._locate(table, self.node_types_)
         if not len(nodes):
             return np.empty((0, self.means_.size), np.float32)
-        selected = view(context_of(self.graph), nodes.ravel().clip(0))
+        selected = view(parts_of(self.graph), nodes.ravel().clip(0))
         vectors = np.require(dense(self.embedding_.transform(selected)), np.float32, ["C", "W"])
         vectors = vectors.reshape(*nodes.shape, -1)
         rows, columns = np.nonzero(nodes < 0)
@@ -129,7 +129,7 @@ class NodeEncoder(TransformerMixin, BaseEstimator):
 
     def _locate(self, table: pd.DataFrame, types: list[str | None]) -> np.ndarray:
         """Return the position in the graph of each cell's node, or -1."""
-        context = context_of(self.graph)
+        context = parts_of(self.graph)
         nodes = np.empty(table.shape, np.intp)
         for position, ((name, cells), kind) in enumerate(zip(table.items(), types, strict=True)):
             codes, ids = pd.factorize(cells)
@@ -137,10 +137,10 @@ class NodeEncoder(TransformerMixin, BaseEstimator):
                 ids = typed_ids([kind] * len(ids), ids)
             elif context.has_typed_ids and len(ids) and not isinstance(ids[0], tuple):
                 raise ValueError(
-                    f"The graph's ids are pairs such as {context.node_name(0)!r}. Say which type "
-                    f"the column {name!r} holds, with node_type=."
+                    f"The graph's ids are pairs such as {self.graph[:1].node_ids[0]!r}. Say "
+                    f"which type the column {name!r} holds, with node_type=."
                 )
-            found = locate_ids(context.schema.index, ids, f"the graph (from the column {name!r})")
+            found = context.lookup.locate(ids, f"the graph (from the column {name!r})")
             nodes[:, position] = np.append(found, -1)[codes]
             if self.handle_unknown == "error" and (nodes[:, position] < 0).any():
                 unknown = plain(cells.iloc[nodes[:, position].argmin()])

@@ -13,6 +13,7 @@ from skembed._parameters import Rule, integer
 from skembed.base import GRAPH, LINKS, BaseEmbedding, Recipe
 from skembed.graph import (
     Context,
+    as_sparse,
     column_names,
     edge_ages,
     edge_summaries,
@@ -40,6 +41,9 @@ class NamedColumns(Step):
 
     def columns(self, graph: Source, *tables: Any) -> Named:
         raise NotImplementedError
+
+    def is_local(self, graph: Source) -> bool:
+        return False
 
     def fit(self, fitting: Fitting, graph: Source, *tables: Any) -> Tensor:
         self.names_, table = self._table(graph, *tables)
@@ -115,9 +119,10 @@ class AttributesAround(NamedColumns):
     reads_attributes = True
 
     def fit(self, fitting: Fitting, graph: Source, *tables: Any) -> Tensor:
-        self.chosen_ = _fullest(graph.context.attributes, _BRIEF_COLUMNS * self.most)
-        self.detailed_ = _fullest(graph.context.attributes, self.most)
-        chosen = graph.context.attributes[:, self.chosen_]
+        attributes = as_sparse(graph.context.attributes)
+        self.chosen_ = _fullest(attributes, _BRIEF_COLUMNS * self.most)
+        self.detailed_ = _fullest(attributes, self.most)
+        chosen = attributes[:, self.chosen_]
         is_other = (chosen.data != 1) & ~np.isnan(chosen.data)
         self.is_flag_ = np.bincount(chosen.indices[is_other], minlength=len(self.chosen_)) == 0
         return super().fit(fitting, graph, *tables)
@@ -125,7 +130,7 @@ class AttributesAround(NamedColumns):
     def columns(self, graph: Source, combined: sp.csr_array, channels: list[sp.csr_array]) -> Named:
         meanings, by_column = (
             graph.context.schema.columns,
-            graph.context.attributes[:, self.chosen_].tocsc(),
+            as_sparse(graph.context.attributes[:, self.chosen_]).tocsc(),
         )
         for position, index in enumerate(self.chosen_):
             name = f"x{index}" if meanings is None else column_names([meanings[index]])[0]

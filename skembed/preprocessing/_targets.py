@@ -76,6 +76,9 @@ class TargetsAround(Step):
             out[rows] = torch.hstack(blocks)
         return out
 
+    def is_local(self, graph: Source) -> bool:
+        return False
+
     def _sees(self, fold: int) -> np.ndarray:
         return (self.folds_ > 0) & (self.folds_ != fold)
 

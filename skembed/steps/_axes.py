@@ -4,7 +4,7 @@ import numpy as np
 import scipy.sparse as sp
 from torch import Tensor
 
-from skembed.linalg import TINY, Sampler, as_array, like, spectrum
+from skembed.linalg import TINY, Sampler, as_array, gram, like, spectrum
 from skembed.steps._neighbours import edge_covariance, telling_edges
 from skembed.steps._step import Fitting, RowStep, fitted
 
@@ -31,7 +31,7 @@ class EdgeFocus(LinearMap):
         # A few edges cannot rank many directions, so the rows' own variance takes over.
         scarcity = 1 - telling_edges(rows, links).sum(dtype=float) / (8 * rows.shape[1])
         if scarcity > 0:
-            covariance += scarcity * rows.T @ rows / len(rows)
+            covariance += scarcity * gram(rows) / len(rows)
         values, vectors = spectrum(covariance)
         sizes, order = values.abs().sort(descending=True, stable=True)
         sizes = sizes + 0.05 * sizes.mean() + TINY

@@ -3,6 +3,7 @@
 import numpy as np
 import scipy.sparse as sp
 
+from skembed._halo import common
 from skembed.graph import links
 from skembed.linalg import row_normalised
 from skembed.steps._links import Source
@@ -43,7 +44,7 @@ class Channels(Step):
         chosen = [(COMBINED, BOTH)] * (len(layers) > self.most)
         chosen += [(number, BOTH) for number in sorted(largest[: self.most - len(chosen)])]
         for number in largest:
-            if len(chosen) + 2 <= self.most and _is_directed(layers[number]):
+            if len(chosen) + 2 <= self.most and _is_directed(layers[number], combined):
                 chosen += [(number, OUT), (number, IN)]
         self.chosen_ = np.array(chosen)
 
@@ -55,7 +56,7 @@ class Channels(Step):
             if number == COMBINED and len(layers) > 1 and way == BOTH:
                 return combined
             edges = graph.context.combined() if number == COMBINED else layers[number]
-            if number == COMBINED and way == BOTH and 2**-20 <= edges.data.max(initial=1) < 2**20:
+            if number == COMBINED and way == BOTH and common(2**-20 <= _largest(edges) < 2**20):
                 return combined  # not rescaled, so it is the same
             edges = edges.T.tocsr() if way == IN else edges
             return links(edges, directed=way != BOTH, is_new=graph.new)
@@ -63,8 +64,14 @@ class Channels(Step):
         return [channel(*row) for row in self.chosen_.tolist()]
 
 
-def _is_directed(edges: sp.csr_array) -> bool:
+def _largest(edges: sp.csr_array) -> float:
+    return edges.data.max(initial=1)
+
+
+def _is_directed(edges: sp.csr_array, combined: sp.csr_array) -> bool:
     """Compare two products, which is far cheaper than a transpose."""
+    if edges is combined:
+        return False
     probe = np.random.default_rng(0).random(edges.shape[0])
     return not np.allclose(edges @ probe, probe @ edges, rtol=1e-5, atol=0)
 

@@ -17,7 +17,7 @@ class LayerWeights(Step):
     def fit(self, fitting: Fitting, rows: Tensor, layers: list[sp.csr_array]) -> None:
         shared = np.ones(1)
         if len(layers) > 1:
-            probe = rows[:, :16].contiguous()  # the most shared directions come first
+            probe = rows[:, :16][:].contiguous()  # the most shared directions come first
             sizes = [edge_covariance(probe, links, fitting).norm().item() for links in layers]
             shared = np.array(sizes) + TINY
         self.weights_ = shared / shared.sum()

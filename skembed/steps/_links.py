@@ -8,8 +8,8 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
-from skembed.graph import Context, as_csr, edge_summaries, in_safe_range_, links
-from skembed.linalg import diffusion_step, empty, row_normalised
+from skembed.graph import Context, as_attributes, as_sparse, edge_summaries, in_safe_range, links
+from skembed.linalg import Sampler, Table, borrowed, diffusion_step, empty, row_normalised
 from skembed.steps._step import Fitting, Step, fitted
 
 _EDGE_STATISTICS = {"all": ("mean", "min", "max"), "out": ("mean", "sum"), "in": ("mean", "sum")}
@@ -24,19 +24,24 @@ class Source:
     new: np.ndarray | None = None
 
     @cached_property
-    def attributes(self) -> sp.csr_array:
+    def attributes(self) -> Table:
         """The nodes' attributes, followed by summaries of their edges' attributes."""
         if not self.context.schema.edge_columns:
             return self.context.attributes
-        summaries, _ = edge_summaries(self.context, _EDGE_STATISTICS, self.new)
-        return as_csr(sp.hstack([self.context.attributes, summaries]), "attributes")
+        return as_attributes(sp.hstack([as_sparse(self.context.attributes), self.summaries()]))
 
-    def on_device(self, array: np.ndarray) -> torch.Tensor:
+    def summaries(self) -> sp.csr_array:
+        return edge_summaries(self.context, _EDGE_STATISTICS, self.new)[0]
+
+    def noise(self, sampler: Sampler, width: int) -> Table:
+        return sampler.noise(self.context.n_nodes, width)
+
+    def on_device(self, array: np.ndarray) -> Table:
         template = torch.zeros(0, dtype=torch.float32, device=self.device)
-        return empty(template, *array.shape).copy_(torch.from_numpy(np.require(array, None, "W")))
+        return empty(template, *array.shape).copy_(borrowed(array))
 
     def links(self, matrix: sp.csr_array, *, directed: bool = False) -> sp.csr_array:
-        return in_safe_range_(links(matrix, directed=directed, is_new=self.new))
+        return in_safe_range(links(matrix, directed=directed, is_new=self.new))
 
 
 class Links(Step):
@@ -54,6 +59,9 @@ class Links(Step):
     def apply(self, graph: Source) -> sp.csr_array:
         combined = graph.context.combined(self.totals, self.strengths_)
         return graph.links(combined, directed=self.directed)
+
+    def is_local(self, graph: Source) -> bool:
+        return all(map(self.strengths_.get, graph.context.layer_strengths()))
 
 
 class Layers(Step):
@@ -99,5 +107,10 @@ class MixedDiffusion(Step):
 
     def apply(self, layers: list[sp.csr_array]) -> sp.csr_array:
         pairs = zip(layers, self.weights, strict=True)
-        steps = (diffusion_step(layer) * weight for layer, weight in pairs)
+        steps = (_times_(diffusion_step(layer), weight) for layer, weight in pairs)
         return sum(steps, next(steps))
+
+
+def _times_(matrix: sp.csr_array, factor: float) -> sp.csr_array:
+    matrix.data *= factor
+    return matrix

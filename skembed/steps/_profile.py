@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from skembed.graph import row_sums
-from skembed.linalg import TINY, SparseOperator, as_array, empty, like
+from skembed.linalg import TINY, Table, as_array, asinh_, hops, like, map_columns, map_rows
 from skembed.steps._links import Source
 from skembed.steps._sampling import column_summary, sample_rows
 from skembed.steps._scale import ScaledRows
@@ -19,10 +19,7 @@ _SAMPLE_ROWS = 32_768
 
 def compress_(standard: Tensor) -> Tensor:
     """Draw outliers in, in place."""
-    scaled = standard.div_(_LINEAR_RANGE).clamp_(-30, 30)
-    # This is asinh, which torch computes several times more slowly.
-    size = scaled.square().add_(1).sqrt_().add_(scaled.abs()).log_()
-    return torch.copysign(size, scaled, out=standard).mul_(_LINEAR_RANGE)
+    return asinh_(standard.div_(_LINEAR_RANGE).clamp_(-30, 30)).mul_(_LINEAR_RANGE)
 
 
 class OwnValues(RowStep):
@@ -48,7 +45,7 @@ class OwnValues(RowStep):
         self.chosen_ = next(columns for columns in choices if len(columns) <= self.most)
         squares = sample[:: 1 + sample.shape[0] // 2048].matrix().power(2).sum(axis=0, dtype=float)
         self.share_ = float(squares[self.chosen_].sum() / (squares.sum() + TINY))
-        values = sample.values(self.chosen_).astype(float)
+        values = as_array(sample.values(self.chosen_)).astype(float)
         # Measurements are standard already. A rare flag stays within a few spreads.
         is_count = self.chosen_ < n_counts
         typical = [np.median(abs(c[c != 0])) if c.any() else 1 for c in values.T[is_count]]
@@ -59,7 +56,7 @@ class OwnValues(RowStep):
         self.spreads_[is_count] = np.maximum(counts.std(axis=0), np.divide(typical, 8)).clip(1e-37)
 
     def apply(self, scaled: ScaledRows) -> Tensor:
-        values = torch.tensor(scaled.values(self.chosen_), device=scaled.device)
+        values = scaled.values(self.chosen_)
         centres, spreads = like(values, self.centres_), like(values, self.spreads_)
         return compress_(values.sub_(centres).div_(spreads))
 
@@ -116,16 +113,15 @@ class Surroundings(Step):
     widths: tuple[tuple[int, ...], ...]
     by_channel: bool = False
 
-    def apply(self, walks: list[sp.csr_array], table: Tensor) -> Tensor:
-        out, start = empty(table, len(table), sum(map(sum, self.widths))), 0
-        for number, (matrix, widths) in enumerate(zip(walks, self.widths, strict=True)):
-            walk = SparseOperator(matrix, table.device)
+    def apply(self, walks: list[sp.csr_array], table: Table) -> Table:
+        means = []
+        for number, (walk, widths) in enumerate(zip(walks, self.widths, strict=True)):
             rows = table[:, number:] if self.by_channel else table
             for width in widths:
-                rows = walk @ rows[:, :width]
-                out[:, start : start + width] = rows
-                start += width
-        return out
+                means.append(rows := map_columns(hops, rows[:, :width], walk))
+        if len(means) == 1:
+            return means[0]
+        return map_rows(lambda *parts: torch.hstack(parts), *means, spare=means)
 
 
 class Bends(RowStep):

@@ -1,10 +1,23 @@
 """Test whether a graph's edges say anything about its attributes."""
 
+from functools import partial
+
 import scipy.sparse as sp
+import torch
 from torch import Tensor
 
 from skembed.graph import row_sums
-from skembed.linalg import TINY, Sampler, SparseOperator, row_normalised
+from skembed.linalg import (
+    TINY,
+    Sampler,
+    Table,
+    collect_rows,
+    column_means,
+    hops,
+    map_columns,
+    map_rows,
+    row_normalised,
+)
 from skembed.steps._neighbours import beside_neighbours, edge_covariance
 from skembed.steps._step import Fitting, Step, fitted
 
@@ -52,18 +65,18 @@ def edge_relevance(rows: Tensor, links: sp.csr_array, sampler: Sampler) -> float
     )
     if relevance == 1:
         return relevance
-    leading = rows[:, :_POOLED_COLUMNS]
-    further = (leading * _two_hops_away(leading, links, sampler)).sum(dim=1)
+    further = _two_hop_products(rows[:, :_POOLED_COLUMNS], links, sampler)
     return max(relevance, _ramp(_significance(further), *_POOLED_EVIDENCE), _LEAST)
 
 
-def _two_hops_away(rows: Tensor, links: sp.csr_array, sampler: Sampler) -> Tensor:
-    """Return the centred mean row after two steps, without the walks that come back."""
+def _two_hop_products(rows: Table, links: sp.csr_array, sampler: Sampler) -> Tensor:
+    """Multiply each row by the centred mean after two steps, without the walks that come back."""
     walk = row_normalised(links)
-    step = SparseOperator(walk, sampler.device)
-    returns = sampler.on_device(row_sums(sp.csr_array(walk * walk.T))).float()
-    means = (step @ (step @ rows)).sub_(returns[:, None] * rows)
-    return means.sub_(means.mean(dim=0))
+    returns = sampler.on_device(row_sums(sp.csr_array(walk * walk.T))).float()[:, None]
+    means = map_columns(partial(hops, n_hops=2), rows, walk)
+    means = map_rows(lambda m, back, own: m - back * own, means, returns, rows, spare=[means])
+    centre = column_means(means)
+    return torch.cat(collect_rows(lambda own, m: (own * (m - centre)).sum(dim=1), rows, means))
 
 
 def _error(products: Tensor) -> Tensor:

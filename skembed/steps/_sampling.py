@@ -1,12 +1,13 @@
 """A bounded sample of attribute rows, in which rare columns show too."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
-from skembed.graph import entry_rows, keep_entries
-from skembed.linalg import Sampler
+from skembed.graph import as_sparse, entry_rows, keep_entries
+from skembed.linalg import Sampler, Table, collect_rows
 
 _SAMPLE_ROWS = 32_768
 _ROWS_PER_RARE_COLUMN = 4
@@ -36,21 +37,29 @@ def column_summary(rows: sp.csr_array) -> ColumnSummary:
     return ColumnSummary(n_zero, n_nonzero, one_value, has_many_values, is_constant)
 
 
-def sample_rows(attributes: sp.csr_array, sampler: Sampler) -> sp.csr_array:
+def sample_rows(attributes: Table, sampler: Sampler) -> sp.csr_array:
     """Return random rows, and at most as many again for columns that look constant in those."""
     rows = np.arange(attributes.shape[0])
     if len(rows) <= _SAMPLE_ROWS:
-        return attributes[rows]
-    filled = np.diff(attributes.indptr) > 0
-    rows = rows[filled] if filled.mean() < 0.5 else rows
+        return as_sparse(attributes[rows])
+    if not isinstance(attributes, np.ndarray):  # which is mostly filled
+        filled = np.concatenate(_in_blocks(lambda block: np.diff(block.indptr) > 0, attributes))
+        rows = rows[filled] if filled.mean() < 0.5 else rows
     rows = rows[sampler.sample(len(rows), _SAMPLE_ROWS)]
-    sample = attributes[rows]
+    sample = as_sparse(attributes[rows])
     summary = column_summary(sample)
     constant = np.flatnonzero(summary.is_constant)
     if not len(constant):
         return sample
-    exceptions = _exceptions(attributes[:, constant].T.tocsr(), summary.one_value[constant])
-    return attributes[np.union1d(rows, _few_of_each(exceptions))]
+    columns = sp.vstack(_in_blocks(lambda block: block[:, constant], attributes), format="csr")
+    exceptions = _exceptions(columns.T.tocsr(), summary.one_value[constant])
+    return as_sparse(attributes[np.union1d(rows, _few_of_each(exceptions))])
+
+
+def _in_blocks(function: Callable[[sp.csr_array], Any], attributes: Table) -> list[Any]:
+    if sp.issparse(attributes):
+        return [function(attributes)]
+    return collect_rows(lambda block: function(as_sparse(block)), attributes)
 
 
 def _exceptions(columns: sp.csr_array, usual: np.ndarray) -> sp.csr_array:

@@ -7,8 +7,8 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
-from skembed.graph import as_csr, keep_entries, row_sums, with_values
-from skembed.linalg import Sampler, SparseOperator, by_chunks, leading_directions, like
+from skembed.graph import Attributes, as_dense, as_sparse, keep_entries, row_sums, with_values
+from skembed.linalg import Sampler, Table, asinh_, borrowed, leading_directions, map_rows, product
 from skembed.steps._column_focus import column_gains
 from skembed.steps._links import Source
 from skembed.steps._sampling import column_summary, sample_rows
@@ -63,14 +63,14 @@ class Scale(Step):
     def apply(self, graph: Source) -> "ScaledRows":
         return ScaledRows(self, graph.attributes, graph.device)
 
-    def scale(self, rows: sp.csr_array) -> sp.csr_array:
+    def scale(self, rows: Attributes) -> sp.csr_array:
         """Return some attribute rows scaled, in the order of ``columns``."""
         if not len(self.measurement_columns_):
             return self.counts(rows)
-        measurements = as_csr(self.measurements(rows), "attributes")
+        measurements = as_sparse(self.measurements(rows).numpy())
         return sp.hstack([self.counts(rows), measurements], format="csr")
 
-    def counts(self, rows: sp.csr_array) -> sp.csr_array:
+    def counts(self, rows: Attributes) -> sp.csr_array:
         """Return the counts' part of the scaled rows."""
         floor, typical = self.count_sizes_.tolist()
         counts = self._weighted_counts(rows)
@@ -80,21 +80,21 @@ class Scale(Step):
         counts.data *= np.repeat(scale, np.diff(counts.indptr))
         return counts
 
-    def measurements(self, rows: sp.csr_array) -> np.ndarray:
+    def measurements(self, rows: Attributes) -> torch.Tensor:
         """Return the measurements' part of the scaled rows."""
         standard = _standard(rows, self.measurement_columns_, *self.measurement_scales_)
-        return np.arcsinh(standard / 2) * (2 / self._n_entries**0.5)
+        return asinh_(standard.mul_(0.5).clamp_(-1e19, 1e19)).mul_(2 / self._n_entries**0.5)
 
     @property
     def _n_entries(self) -> float:
         """A measurement weighs as much as one of a typical row's non-zero counts."""
         return max(self.count_sizes_[1].item() + len(self.measurement_columns_), 1)
 
-    def _weighted_counts(self, rows: sp.csr_array) -> sp.csr_array:
+    def _weighted_counts(self, rows: Attributes) -> sp.csr_array:
         if not len(self.count_columns_):
             return sp.csr_array((rows.shape[0], 0), dtype=np.float32)
         is_all = len(self.count_columns_) == rows.shape[1]
-        counts = _observed(rows if is_all else rows[:, self.count_columns_])
+        counts = _observed(as_sparse(rows if is_all else rows[:, self.count_columns_]))
         damped = np.copysign(np.sqrt(np.abs(counts.data)), counts.data)
         return with_values(counts, damped * self.count_weights_[counts.indices])
 
@@ -111,12 +111,12 @@ class Scale(Step):
         self, fitting: Fitting, scaled: "ScaledRows", sample: sp.csr_array, links: sp.csr_array
     ) -> np.ndarray:
         basis = leading_directions(self.scale(sample), _PROBE_RANK, fitting)
-        probe = by_chunks(scaled.shape[0], lambda rows: scaled[rows].times(basis))
+        probe = map_rows(lambda rows: rows.times(basis), scaled)
         standardise, n_counts = Standardise(), len(self.count_columns_)
         standardise.fit(fitting, probe)
         return column_gains(
             lambda nodes: scaled[nodes].matrix()[:, :n_counts],
-            standardise.apply(probe),
+            map_rows(standardise.apply, probe, spare=[probe]),
             links,
             fitting,
         )
@@ -132,8 +132,8 @@ class Unscaled(Scale):
         self.measurement_columns_, self.measurement_scales_ = np.empty(0, int), np.empty((2, 0))
         self.count_weights_, self.count_sizes_ = np.empty(0), np.empty(0)
 
-    def counts(self, rows: sp.csr_array) -> sp.csr_array:
-        rows = _observed(rows)
+    def counts(self, rows: Attributes) -> sp.csr_array:
+        rows = _observed(as_sparse(rows))
         if not self.by_sum:
             return rows
         sums = np.repeat(row_sums(abs(rows)), np.diff(rows.indptr))
@@ -145,36 +145,42 @@ class ScaledRows:
     """Attribute rows that are scaled only when they are read, a block at a time."""
 
     step: Scale
-    raw: sp.csr_array
+    raw: Table
     device: torch.device
 
     @property
     def shape(self) -> tuple[int, int]:
         return self.raw.shape[0], len(self.step.columns)
 
+    @property
+    def workers(self) -> Any:
+        return getattr(self.raw, "workers", None)
+
     def __getitem__(self, rows: Any) -> "ScaledRows":
         return replace(self, raw=self.raw[rows])
 
     def matrix(self, *, keep_missing: bool = False) -> sp.csr_array:
         scaled = self.step.scale(self.raw)
-        if keep_missing and np.isnan(self.raw.data).any():
-            kept = self.raw[:, self.step.columns]
+        if keep_missing and np.isnan((raw := as_sparse(self.raw)).data).any():
+            kept = raw[:, self.step.columns]
             return scaled + keep_entries(kept, np.isnan(kept.data))
         return scaled
 
-    def values(self, chosen: np.ndarray) -> np.ndarray:
+    def values(self, chosen: np.ndarray) -> torch.Tensor:
         """Return some columns densely: counts as they are, and measurements standardised."""
         as_they_are = np.repeat([[0], [1]], len(self.step.count_columns_), axis=1)
         centres, spreads = np.hstack([as_they_are, self.step.measurement_scales_])[:, chosen]
-        return _standard(self.raw, self.step.columns[chosen], centres, spreads)
+        return _standard(self.raw, self.step.columns[chosen], centres, spreads).to(self.device)
 
     def times(self, basis: torch.Tensor) -> torch.Tensor:
-        counts = self.step.counts(self.raw)
-        product = SparseOperator(counts, self.device) @ basis[: counts.shape[1]]
-        if not len(self.step.measurement_columns_):
-            return product
-        measurements = like(basis, self.step.measurements(self.raw))
-        return product.addmm_(measurements, basis[counts.shape[1] :].clone())
+        n_counts, parts = len(self.step.count_columns_), []
+        if n_counts:
+            parts.append(product(self.step.counts(self.raw), basis[:n_counts]))
+        if len(self.step.measurement_columns_):
+            parts.append(
+                self.step.measurements(self.raw).to(self.device) @ basis[n_counts:].clone()
+            )
+        return sum(parts[1:], parts[0])
 
     def sample(self, sampler: Sampler) -> sp.csr_array:
         """Return a bounded number of scaled rows, in which every column shows."""
@@ -182,15 +188,20 @@ class ScaledRows:
 
 
 def _standard(
-    rows: sp.csr_array, columns: np.ndarray, centres: np.ndarray, spreads: np.ndarray
-) -> np.ndarray:
+    rows: Attributes, columns: np.ndarray, centres: np.ndarray, spreads: np.ndarray
+) -> torch.Tensor:
     """Return some columns densely, centred and scaled. A missing value becomes zero."""
-    is_most = 2 * len(columns) >= rows.shape[1]
-    values = rows.toarray().take(columns, axis=1) if is_most else rows[:, columns].toarray()
-    standard = values - centres
-    standard /= spreads
-    standard[np.isnan(standard)] = 0
-    return standard.clip(-3e38, 3e38, out=standard).astype(np.float32)
+    if 2 * len(columns) < rows.shape[1]:
+        values = as_dense(rows[:, columns])
+    else:
+        is_all = np.array_equal(columns, np.arange(rows.shape[1]))
+        values = as_dense(rows) if is_all else as_dense(rows).take(columns, axis=1)
+    # In halves nothing overflows, and a centre in two parts keeps the digits of a double.
+    coarse = (centres / 2).astype(np.float32)
+    parts = np.array([-coarse, centres / 2 - coarse, spreads / 2], np.float32)
+    shift, rest, halves = torch.from_numpy(parts)
+    standard = shift.add(borrowed(values), alpha=0.5).sub_(rest).div_(halves)
+    return standard.nan_to_num_(0, 3e38, -3e38)
 
 
 def _kinds(sample: sp.csr_array) -> tuple[np.ndarray, np.ndarray]:

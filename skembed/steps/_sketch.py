@@ -1,10 +1,9 @@
 """A narrow, dense stand-in for wide attribute rows."""
 
 import numpy as np
-import torch
 from torch import Tensor
 
-from skembed.linalg import as_array, leading_directions
+from skembed.linalg import as_array, leading_directions, lent
 from skembed.steps._scale import ScaledRows
 from skembed.steps._step import Fitting, RowStep, fitted
 
@@ -20,5 +19,4 @@ class Sketch(RowStep):
         self.basis_ = as_array(leading_directions(scaled.sample(fitting), self.rank, fitting))
 
     def apply(self, scaled: ScaledRows) -> Tensor:
-        basis = np.require(self.basis_, requirements="W")  # not a copy: it can take gigabytes
-        return scaled.times(torch.as_tensor(basis, device=scaled.device))
+        return scaled.times(lent(self.basis_, scaled.device))  # not a copy: it can take gigabytes

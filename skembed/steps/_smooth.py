@@ -1,11 +1,28 @@
 """Add each node's surroundings to its row."""
 
+from functools import partial
+
 import numpy as np
 import scipy.sparse as sp
 from torch import Tensor
 
-from skembed.linalg import TINY, Sampler, SparseOperator, as_array, like, mean_square
+from skembed.linalg import (
+    TINY,
+    WIDEST_BLOCK,
+    Sampler,
+    Table,
+    as_array,
+    column_means,
+    hop_mean,
+    like,
+    map_columns,
+    map_rows,
+    mean_square,
+    sum_rows,
+)
 from skembed.steps._step import Fitting, Propagation, fitted
+
+_PROBES = 16
 
 
 class Smooth(Propagation):
@@ -19,29 +36,33 @@ class Smooth(Propagation):
 
     kept_: np.ndarray = fitted()
 
-    def fit(self, fitting: Fitting, rows: Tensor, step: sp.csr_array) -> None:
-        self.kept_ = as_array(share_kept(rows, step, self.n_hops, fitting))
+    def fit(self, fitting: Fitting, rows: Table, step: sp.csr_array) -> Table | None:
+        if rows.shape[1] > WIDEST_BLOCK:  # a probe spares a second table of this width
+            self.kept_ = as_array(share_kept(rows, step, self.n_hops, fitting))
+            return None
+        around = map_columns(partial(hop_mean, n_hops=self.n_hops), rows, step)
+        mix = fitting.normal(rows.shape[1], _PROBES)
+        self.kept_ = as_array(_length_ratio(_probe(around, mix), _probe(rows, mix)))
+        return map_rows(self._add_, around, rows, spare=[around])
 
     def apply(self, columns: Tensor, step: sp.csr_array) -> Tensor:
-        around = SparseOperator(step, columns.device).hop_mean(columns, self.n_hops)
-        return around.mul_(self._gain(columns)).add_(columns)
+        return self._add_(hop_mean(columns, step, self.n_hops), columns)
 
-    def apply_at(self, nodes: np.ndarray, rows: Tensor, step: sp.csr_array) -> Tensor | None:
-        """For a few nodes it is cheaper to find out how much each other node counts for them."""
-        if len(nodes) >= rows.shape[1] / 2:
-            return None
-        starts = rows.new_zeros(len(rows), len(nodes))
-        starts[nodes, np.arange(len(nodes))] = self._gain(rows)
-        shares = SparseOperator(step.T.tocsr(), rows.device).hop_mean(starts, self.n_hops)
-        return rows[nodes] + shares.T @ rows
-
-    def _gain(self, rows: Tensor) -> Tensor:
-        return 2 * self.strength / like(rows, self.kept_).sqrt()
+    def _add_(self, around: Tensor, own: Tensor) -> Tensor:
+        return around.mul_(2 * self.strength / like(own, self.kept_).sqrt()).add_(own)
 
 
-def share_kept(rows: Tensor, step: sp.csr_array, n_hops: int, sampler: Sampler) -> Tensor:
+def share_kept(rows: Table, step: sp.csr_array, n_hops: int, sampler: Sampler) -> Tensor:
     """Return about how long the rows' centred surroundings are, relative to the rows."""
-    probe = rows @ sampler.normal(rows.shape[1], 16)
-    around = SparseOperator(step, rows.device).hop_mean(probe, n_hops)
-    ratio = (mean_square(around - around.mean(dim=0)) + TINY) / (mean_square(probe) + TINY)
-    return ratio.sqrt().clamp_min(0.01)
+    probe = _probe(rows, sampler.normal(rows.shape[1], _PROBES))
+    return _length_ratio(map_columns(partial(hop_mean, n_hops=n_hops), probe, step), probe)
+
+
+def _probe(rows: Table, mix: Tensor) -> Table:
+    return map_rows(lambda block: block @ mix, rows)
+
+
+def _length_ratio(around: Table, rows: Table) -> Tensor:
+    centre = column_means(around)
+    spread = sum_rows(lambda block: (block - centre).square().sum(), around) / len(around)
+    return ((spread + TINY) / (mean_square(rows) + TINY)).sqrt().clamp_min(0.01)

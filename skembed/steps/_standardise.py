@@ -5,7 +5,16 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
-from skembed.linalg import as_array, lengths, like, telling_length, thinned, unit_rows_
+from skembed.linalg import (
+    Table,
+    as_array,
+    lengths,
+    like,
+    sum_rows,
+    telling_length,
+    thinned,
+    unit_rows_,
+)
 from skembed.steps._step import Fitting, RowStep, fitted
 
 
@@ -15,15 +24,16 @@ class Standardise(RowStep):
     centre_: np.ndarray = fitted()
     floor_: np.ndarray = fitted()
 
-    def fit(self, fitting: Fitting, rows: Tensor) -> None:
-        self.centre_ = as_array(rows.sum(dim=0) / (lengths(rows) > 0).sum().clamp_min(1))
+    def fit(self, fitting: Fitting, rows: Table) -> None:
+        totals = sum_rows(lambda r: torch.hstack([r.sum(dim=0), (lengths(r) > 0).sum()]), rows)
+        self.centre_ = as_array(totals[:-1] / totals[-1].clamp_min(1))
         self.floor_ = as_array(telling_length(self._centred(thinned(rows))).square())
 
     def apply(self, rows: Tensor) -> Tensor:
         return unit_rows_(self._centred(rows), like(rows, self.floor_))
 
     def _centred(self, rows: Tensor) -> Tensor:
-        return (rows - like(rows, self.centre_)).mul_(lengths(rows) > 0)
+        return torch.addcmul(rows, lengths(rows).sign_(), like(rows, self.centre_), value=-1)
 
 
 class UnitRows(RowStep):

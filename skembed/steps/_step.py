@@ -3,10 +3,10 @@
 import copy
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
+from functools import cache
 from typing import Any, ClassVar, Literal, Self, dataclass_transform
 
 import numpy as np
-from torch import Tensor
 
 from skembed._schedule import Schedule
 from skembed.graph import plain
@@ -63,6 +63,8 @@ class Step:
     #: "rows" if each row of the output needs only that row of the inputs. "columns" if each
     #: column needs only that column of the first input, and the edges.
     splits_by: ClassVar[str | None] = None
+    #: Whether the output is a fitted array, which must not be overwritten.
+    lends_output: ClassVar[bool] = False
     #: Whether a later graph must have the fitted columns.
     reads_attributes: ClassVar[bool] = False
 
@@ -84,8 +86,9 @@ class Step:
         """Return a new output. Change neither the step nor the inputs."""
         raise NotImplementedError(f"{self.kind} only measures.")
 
-    def apply_at(self, nodes: np.ndarray, *tables: Any, **_: Any) -> Tensor | None:
-        """Return some rows of the output, if there is a cheaper way than through all."""
+    def is_local(self, graph: Any) -> bool:
+        """Whether ``apply`` can run on a piece of this graph, as `skembed._halo` describes."""
+        return True
 
     def check(self) -> None:
         """Raise if a list of fitted arrays does not suit the settings."""
@@ -106,6 +109,7 @@ class Step:
         return False
 
     @classmethod
+    @cache
     def node_tables(cls) -> dict[str, bool]:
         """Return the arrays that have a row for each fitted node, and whether it is inherited."""
         return {f.name: f.metadata["inherited"] for f in fields(cls) if f.metadata.get("by_node")}

@@ -1,16 +1,23 @@
 """A narrow, dense stand-in for each node's place in the graph."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 import scipy.sparse as sp
 from torch import Tensor
 
-from skembed.graph import row_sums, with_values
 from skembed.linalg import (
     Sampler,
     SparseOperator,
+    Table,
     as_array,
-    by_chunks,
     empty,
+    hop_mean,
+    lent,
+    map_columns,
+    map_rows,
+    row_normalised,
     spectrum,
     unit_rows_,
 )
@@ -34,43 +41,57 @@ class Directions(Step):
 
     basis_: np.ndarray = fitted(by_node=True)
 
-    def fit(self, fitting: Fitting, graph: Source, links: sp.csr_array) -> None:
-        basis = smooth_directions(links, self.rank, self.n_rounds, fitting)
-        self.basis_ = as_array(basis.div_(len(basis) ** 0.5))
+    lends_output = True
 
-    def apply(self, graph: Source) -> Tensor:
-        return graph.on_device(self.basis_)
+    def fit(self, fitting: Fitting, graph: Source, links: sp.csr_array) -> None:
+        size = graph.context.n_nodes**-0.5
+        basis = smooth_directions(
+            graph.noise(fitting, self.rank), links, self.n_rounds, fitting, size
+        )
+        self.basis_ = as_array(basis) if isinstance(basis, Tensor) else basis
+
+    def apply(self, graph: Source) -> Table:
+        return lent(self.basis_, graph.device)
 
 
 class HopMean(Propagation):
     """Return ``(S + ... + S^n_hops) X / n_hops``."""
 
     def apply(self, columns: Tensor, step: sp.csr_array) -> Tensor:
-        return SparseOperator(step, columns.device).hop_mean(columns, self.n_hops)
+        return hop_mean(columns, step, self.n_hops)
 
 
-def smooth_directions(links: sp.csr_array, rank: int, n_rounds: int, sampler: Sampler) -> Tensor:
-    """Return white columns, by rounds of random-walk steps, unit rows and whitening.
+def smooth_directions(
+    noise: Table, links: sp.csr_array, n_rounds: int, sampler: Sampler, size: float = 1.0
+) -> Table:
+    """Turn noise into white columns, by rounds of random-walk steps, unit rows and whitening.
 
     Unit rows keep a direction from settling on a few nodes, as an eigenvector can.
     """
-    totals = row_sums(links)
-    shares = links.data / np.repeat(totals + _DAMPING * totals.mean(), np.diff(links.indptr))
-    walk = SparseOperator(with_values(links, shares.astype(np.float32)), sampler.device)
-    rows = sampler.noise(len(totals), rank)
-    spare, sample = empty(rows, *rows.shape), sampler.sample(len(rows), _SAMPLE_ROWS)
+    walk, rows = row_normalised(links, _DAMPING), noise
+    sample = sampler.sample(len(rows), _SAMPLE_ROWS)
     for rounds_left in reversed(range(n_rounds)):
         # Long rounds converge cheaply, and short ones bring back the weak directions.
-        for _ in range(4 if rounds_left >= 2 else 2):
-            rows, spare = walk.times(rows, out=spare), rows
-        _whiten_(unit_rows_(rows), sample)
+        steps = partial(_there_and_back_, n_times=2 if rounds_left >= 2 else 1)
+        rows = map_columns(steps, rows, walk, is_spare=True)
+        whiten = _whitening(unit_rows_(rows[sample]), 1.0 if rounds_left else size)
+        rows = map_rows(whiten, rows, spare=[rows])
     return rows
 
 
-def _whiten_(rows: Tensor, sample: np.ndarray) -> None:
-    centre = rows[sample].mean(dim=0)
-    centred = rows[sample] - centre
+def _there_and_back_(columns: Tensor, walk: sp.csr_array, n_times: int) -> Tensor:
+    """Take pairs of steps between the columns and one more buffer."""
+    operator, spare = SparseOperator(walk, columns.device), empty(columns, *columns.shape)
+    columns = columns if columns.is_contiguous() else empty(spare, *spare.shape).copy_(columns)
+    for _ in range(n_times):
+        operator.times(operator.times(columns, out=spare), out=columns)
+    return columns
+
+
+def _whitening(sample: Tensor, size: float) -> Callable[[Tensor], Tensor]:
+    centre = sample.mean(dim=0)
+    centred = sample - centre
     variances, axes = spectrum(centred.T @ centred / len(sample))
-    axes *= (variances.clamp_min(0) + 1e-6 * variances[0].abs() + 1e-8).rsqrt()
+    axes *= size * (variances.clamp_min(0) + 1e-6 * variances[0].abs() + 1e-8).rsqrt()
     shift = -centre @ axes
-    by_chunks(len(rows), lambda chunk: shift.addmm(rows[chunk], axes), rows)
+    return lambda rows: shift.addmm(unit_rows_(rows), axes)

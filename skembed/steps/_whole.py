@@ -9,21 +9,28 @@ from skembed.steps._scale import ScaledRows
 from skembed.steps._step import Fitting, Step, fitted
 
 
-class WholeAttributes(Step):
+class WholeRows(Step):
+    """Such rows are multiplied out only by later steps, which then read the whole graph."""
+
+    def is_local(self, graph: Source) -> bool:
+        return False
+
+
+class WholeAttributes(WholeRows):
     """The scaled attributes, kept sparse."""
 
     def apply(self, scaled: ScaledRows) -> SparseRows:
         return SparseRows(scaled.matrix(), device=scaled.device)
 
 
-class WholeMean(Step):
+class WholeMean(WholeRows):
     """Whole rows after one step of a sparse matrix."""
 
     def apply(self, rows: SparseRows, step: sp.csr_array) -> SparseRows:
         return SparseRows(step, *rows.factors, device=rows.device)
 
 
-class WholeLinks(Step):
+class WholeLinks(WholeRows):
     """The rows of ``T + ... + T^order``, with a column for each fitted node.
 
     With ``as_adjacency``, the last step of each walk is the adjacency matrix, not ``T``.

@@ -37,7 +37,7 @@ def make_walker(
 ) -> Walker:
     """Prepare walks along the rows of ``links``. ``types`` numbers the node types from 0."""
     n_nodes = links.shape[0]
-    links = links.sorted_indices()
+    links = links if links.has_sorted_indices else links.sorted_indices()
     bounds, neighbours, weights = links.indptr, links.indices, links.data
     types = np.zeros(n_nodes, np.int32) if types is None else types.astype(np.int32)
     n_types = int(types.max()) + 1
@@ -140,7 +140,10 @@ class Noise(NamedTuple):
 
 
 def make_noise(walker: Walker, exponent: float = 0.75) -> Noise:
-    degrees = np.bincount(walker.neighbours, walker.weights, len(walker.types))
+    degrees = np.zeros(len(walker.types))
+    for start in range(0, len(walker.neighbours), step := 4 * len(degrees)):  # bincount copies
+        edges = slice(start, start + step)
+        degrees += np.bincount(walker.neighbours[edges], walker.weights[edges], len(degrees))
     nodes = np.argsort(walker.types, kind="stable").astype(np.int32)
     bounds = np.searchsorted(walker.types[nodes], np.arange(walker.n_types + 1))
     weights = (degrees / max(degrees.max(), 1e-300))[nodes] ** exponent

@@ -7,7 +7,7 @@ from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose
 from sklearn.preprocessing import normalize
 
-from skembed.linalg import SparseOperator
+from skembed.linalg import hop_mean
 from skembed.steps import Denoise, Sharpen, Sketch
 from tests.helpers import fitted_step, quick, scaled
 
@@ -15,8 +15,7 @@ from tests.helpers import fitted_step, quick, scaled
 @given(arrays("f", (6, 6), elements=st.sampled_from([0, 0, 0.5, 1])), st.integers(1, 4))
 def test_hop_mean_is_the_mean_of_the_powers(matrix, n_hops):
     expected = np.mean([np.linalg.matrix_power(matrix, k + 1) for k in range(n_hops)], axis=0)
-    operator = SparseOperator(sp.csr_array(matrix), torch.device("cpu"))
-    assert_allclose(operator.hop_mean(torch.eye(6), n_hops), expected, rtol=1e-5)
+    assert_allclose(hop_mean(torch.eye(6), sp.csr_array(matrix), n_hops), expected, rtol=1e-5)
 
 
 def test_the_scaler_sorts_columns_by_kind():
@@ -43,7 +42,9 @@ def test_the_sketch_keeps_nearly_as_much_as_the_exact_svd():
 
 def test_chunks_change_nothing(planted, monkeypatch):
     whole = quick("DiffusionEmbedding", cache=False).fit_transform(planted[0])
-    monkeypatch.setattr("skembed.linalg._dense.CHUNK_ROWS", 17)
+    for name, value in ("CHUNK_ROWS", 17), ("WIDEST_BLOCK", 6), ("_FEW_ROWS", 1):
+        monkeypatch.setattr(f"skembed.linalg._tables.{name}", value)
+    monkeypatch.setattr("skembed.graph._edges._BLOCK_ROWS", 13)
     assert_allclose(
         quick("DiffusionEmbedding", cache=False).fit_transform(planted[0]), whole, atol=1e-3
     )

@@ -10,7 +10,7 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from sklearn.utils import gen_batches
 
 from skembed.graph import entry_rows
-from skembed.linalg import Sampler, SparseOperator, by_chunks, row_normalised, unit_rows_
+from skembed.linalg import Sampler, SparseOperator, collect_rows, row_normalised, unit_rows_
 
 _BLOCK_NODES = 4096
 _HOPS = 3
@@ -53,8 +53,8 @@ def find_communities(vectors: np.ndarray, walk: sp.csr_array, sampler: Sampler) 
     clusters = fcluster(linkage(members.numpy(), "average"), _COMMUNITY_WIDTH, "distance") - 1
     means = members.new_zeros(clusters.max() + 1, members.shape[1])
     unit_rows_(means.index_add_(0, torch.tensor(clusters), members))
-    nearest = by_chunks(len(places), lambda rows: (places[rows] @ means.T).argmax(1, keepdim=True))
-    return nearest.numpy().ravel()
+    nearest = collect_rows(lambda rows: (rows @ means.T).argmax(dim=1), places)
+    return torch.cat(nearest).numpy()
 
 
 def assign_aspects(communities: np.ndarray, links: sp.csr_array, n_aspects: int) -> np.ndarray:

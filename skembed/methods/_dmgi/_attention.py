@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from skembed.graph import with_values
-from skembed.linalg import TINY, SparseOperator, row_normalised
+from skembed.linalg import TINY, hops, row_normalised
 
 #: The leading columns of a sketch are the ones that neighbours share.
 PROBE_WIDTH = 16
@@ -27,11 +27,11 @@ class Evidence(NamedTuple):
 
 def measure(sketch: Tensor, layers: list[sp.csr_array]) -> Evidence:
     """Measure each node's neighbours. The cues leave the node out, as it is the answer."""
-    own, cues, agreement = normalize(sketch[:, :PROBE_WIDTH]), [], []
+    own, cues, agreement = normalize(sketch[:, :PROBE_WIDTH][:]), [], []
     squares = own.square().sum(dim=1, keepdim=True)
     for walk in map(row_normalised, layers):
-        around = SparseOperator(walk, own.device) @ own
-        by_themselves = SparseOperator(with_values(walk, walk.data**2), own.device) @ squares
+        around = hops(own, walk)
+        by_themselves = hops(squares, with_values(walk, walk.data**2))
         coherence = around.square().sum(dim=1, keepdim=True) - by_themselves
         cues.append(torch.hstack([torch.full_like(coherence, _CONSTANT), _COHERENCE * coherence]))
         agreement.append((own * normalize(around)).sum(dim=1, keepdim=True))

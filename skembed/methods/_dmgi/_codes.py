@@ -1,7 +1,7 @@
 """DMGI's step: a convolution and an encoder for each layer, pooled into their consensus."""
 
-from collections.abc import Callable, Iterator
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
-from skembed.linalg import CHUNK_ROWS, TINY, Sampler, SparseRows, as_array, diffusion_step
+from skembed.linalg import TINY, Sampler, SparseRows, Table, as_array, diffusion_step
 from skembed.methods._dmgi._attention import Evidence, measure
 from skembed.methods._dmgi._convolutions import (
     TRAINING_NODES,
@@ -98,9 +98,8 @@ class DMGICodes(Training):
     def layer_codes(self, nodes: np.ndarray, *tables: Any) -> list[Tensor]:
         """Return each layer's own codes for some nodes."""
         inputs = self.convolutions(*tables)
-        encoders = self._encoders(inputs.device)
         layers = range(inputs.n_layers)
-        return [torch.cat(list(self._codes(encoders, inputs, layer, nodes))) for layer in layers]
+        return [self._map_codes(Tensor.detach, inputs, layer)[nodes] for layer in layers]
 
     def convolutions(
         self, rows: Tensor | SparseRows, layers: list[sp.csr_array], *sketch: Tensor
@@ -110,9 +109,11 @@ class DMGICodes(Training):
             pairs = zip(self.own_shares_.tolist(), layers, strict=True)
             loops = [1 + share * (np.diff(links.indptr) + 1) for share, links in pairs]
         steps = list(map(diffusion_step, layers, loops))
-        if isinstance(rows, Tensor):
-            return SketchConvolutions(steps, self.order, rows)
-        return SparseConvolutions(steps, self.order, rows)
+        if isinstance(rows, SparseRows):
+            return SparseConvolutions(steps, self.order, rows)
+        return SketchConvolutions(
+            steps, self.order, rows, holds_all=self.aggregation == "attention"
+        )
 
     def _start(self, fitting: Fitting, inputs: Inputs) -> None:
         n_layers, width = inputs.n_layers, self.n_components
@@ -150,11 +151,22 @@ class DMGICodes(Training):
         encoders.biases.requires_grad_(bool(self.encoder_bias))
         return encoders
 
-    def _codes(
-        self, encoders: LayerEncoders, inputs: Inputs, layer: int, nodes: np.ndarray | slice
-    ) -> Iterator[Tensor]:
-        weights = encoders.weights[layer] * self.scales_[layer].item()
-        return (encoders(chunk, layer) for chunk in inputs.products(layer, weights, nodes))
+    def _map_codes(
+        self,
+        function: Callable[..., Tensor],
+        inputs: Inputs,
+        layer: int,
+        *others: Table,
+        spare: Any = (),
+    ) -> Table:
+        """Apply a function to blocks of one layer's codes, and of other tables."""
+        encoders = self._encoders(inputs.device)
+        weights = encoders.weights[layer].detach() * self.scales_[layer].item()
+
+        def apply(products: Tensor, *blocks: Tensor) -> Tensor:
+            return function(encoders(products, layer), *blocks)
+
+        return inputs.map_products(apply, layer, weights, *others, spare=spare)
 
     def _train(self, fitting: Fitting, inputs: Inputs, evidence: Evidence | None) -> Tensor:
         encoders = self._encoders(inputs.device)
@@ -163,12 +175,12 @@ class DMGICodes(Training):
 
         def keep() -> None:
             self.weights_, self.biases_, self.queries_ = map(as_array, encoders.parameters())
-            pooled, scores = self._pool(inputs, evidence)
-            self.attention_ = as_array(scores.softmax(dim=1))
+            pooled, shares = self._pool(inputs, evidence)
+            self.attention_ = as_array(shares)
             latest["output"] = self._output(pooled, model)
 
         descend(self, fitting, model, keep)
-        return latest["output"]
+        return latest.pop("output")  # the trainer's cycles would keep it alive
 
     def _model(
         self, fitting: Fitting, inputs: Inputs, evidence: Evidence | None, encoders: LayerEncoders
@@ -179,19 +191,19 @@ class DMGICodes(Training):
         """Return the output so far. A subclass stores here what else its model has learned."""
         return pooled
 
-    def _pool(self, inputs: Inputs, evidence: Evidence | None) -> tuple[Tensor, Tensor]:
-        """Pool one layer at a time, by a running softmax, so that layers cost no memory."""
-        encoders = self._encoders(inputs.device)
-        pooled = encoders.weights.new_zeros(inputs.n_nodes, self.n_components)
-        scores = pooled.new_zeros(len(pooled), inputs.n_layers)
-        for layer in range(inputs.n_layers):
-            for chunk, codes in enumerate(self._codes(encoders, inputs, layer, slice(None))):
-                rows = slice(chunk * CHUNK_ROWS, (chunk + 1) * CHUNK_ROWS)
-                scored = scores[rows, : layer + 1]
-                if evidence is not None:
-                    scored[:, -1:] = encoders.scores(codes, evidence.cues[layer, rows], layer)
-                pooled[rows].lerp_(codes, scored.softmax(dim=1)[:, -1:])
-        return pooled, scores
+    def _pool(self, inputs: Inputs, evidence: Evidence | None) -> tuple[Table, Tensor]:
+        """Return the pooled codes, which take in one layer at a time, and the layers' shares."""
+        encoders, layers = self._encoders(inputs.device), range(inputs.n_layers)
+        scores = encoders.weights.new_zeros(inputs.n_nodes, inputs.n_layers)
+        for layer in layers if evidence is not None else ():
+            score = partial(encoders.scores, layers=layer)
+            scores[:, [layer]] = self._map_codes(score, inputs, layer, evidence.cues[layer])[:]  # type: ignore[union-attr]
+        shares = scores.softmax(dim=1)
+        pooled = self._map_codes(Tensor.mul_, inputs, 0, shares[:, :1])
+        for layer in layers[1:]:
+            others = shares[:, [layer]], pooled
+            pooled = self._map_codes(_add_share, inputs, layer, *others, spare=[pooled])
+        return pooled, shares
 
     def _parts(
         self, fitting: Fitting, inputs: Inputs, evidence: Evidence | None, encoders: LayerEncoders
@@ -244,6 +256,10 @@ class DMGICodes(Training):
         if has_labels:
             weights |= {"supervised": self.supervised_weight, "confidence": self.confidence_weight}
         return weights
+
+
+def _add_share(codes: Tensor, share: Tensor, so_far: Tensor) -> Tensor:
+    return so_far.addcmul(codes, share)
 
 
 def _sketch(rows: Any, layers: list[sp.csr_array], sketch: Tensor | None = None) -> Tensor:

@@ -153,7 +153,7 @@ class DMGI(PublishedMethod):
     callbacks : list of skorch callbacks, default=None
         They are copied for each fit, and bypass the cache.
     verbose : bool, default=False
-        Show a progress bar.
+        Show each step as it runs, and a bar for the epochs.
 
     Attributes
     ----------

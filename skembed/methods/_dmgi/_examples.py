@@ -53,19 +53,19 @@ class SketchExamples(Examples):
 
     def propagated(self) -> tuple[Tensor, Tensor]:
         if self._held is None or self.reshuffle or self.dropout:
-            rows = self.inputs.rows
-            self._held = self._stack(rows), self._stack(rows[self._next_shuffle()])
+            self._held = self._stack(None), self._stack(self._next_shuffle())
         return self._held
 
-    def _stack(self, rows: Tensor) -> Tensor:
+    def _stack(self, shuffle: np.ndarray | None) -> Tensor:
         layers = range(self.inputs.n_layers)
-        stacked = torch.stack([self._convolved(rows, layer)[self.nodes] for layer in layers])
+        stacked = torch.stack([self._convolved(layer, shuffle) for layer in layers])
         return normalize(stacked, dim=2) if self.at_unit_length else stacked
 
-    def _convolved(self, rows: Tensor, layer: int) -> Tensor:
-        if rows is self.inputs.rows and not self.dropout:
-            return self.inputs.true(layer)
-        return self.inputs.of(dropout(rows, self.dropout, self.sampler), layer)
+    def _convolved(self, layer: int, shuffle: np.ndarray | None) -> Tensor:
+        if shuffle is None and not self.dropout:
+            return self.inputs.true(layer)[self.nodes]
+        rows = dropout(self.inputs.rows, self.dropout, self.sampler)
+        return self.inputs.at(self.nodes, layer, rows, shuffle)
 
 
 @dataclass

@@ -1,0 +1,231 @@
+"""A graph as a base, and a small appended part."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+from skembed.graph._attributes import as_dense, as_sparse
+from skembed.graph._columns import Columns
+from skembed.graph._context import Context
+from skembed.graph._edges import edge_matrix
+from skembed.graph._events import Events
+from skembed.graph._ids import Lookup, as_index, join_ids, spellings
+from skembed.graph._log import Log, Rows, resized, stacked
+from skembed.graph._validation import as_csr
+
+_MOST_STAGES = 16
+
+
+class Stage(NamedTuple):
+    """An earlier state of a grown graph, on which a model may have been fitted."""
+
+    fingerprint: str
+    n_nodes: int
+    #: Of the appended ones.
+    n_edges: int
+
+
+class Piece(NamedTuple):
+    """Some new nodes with their edges, after the old nodes at those edges' other ends."""
+
+    context: Context
+    #: The position in the whole graph of each of its nodes, rising.
+    nodes: np.ndarray
+    n_old: int
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Grown(Lookup):
+    """Appending costs nothing of the base. Whatever needs all matrices reads `whole`."""
+
+    base: Context
+    columns: Columns | None
+    n_columns: int
+    edge_columns: Columns
+    #: The stages since which every added edge has touched a newer node.
+    stages: tuple[Stage, ...]
+    #: "attributes", "keys", and if the base has them "ids" and "types".
+    nodes: Log = field(default_factory=Log)
+    #: "ends", "weights", "layers", and if the base has them "attributes" and "times".
+    edges: Log = field(default_factory=Log)
+
+    @classmethod
+    def of(cls, graph: "Context | Grown") -> "Grown":
+        """Return the graph, ready to grow."""
+        if isinstance(graph, Grown) and "whole" not in vars(graph):
+            return graph
+        schema = graph.whole.schema
+        if isinstance(graph, Grown) and len(graph.nodes) < graph.base.n_nodes:
+            stage = Stage(schema.fingerprint, graph.n_nodes, len(graph.edges))
+            stages = (*graph.stages[:1], *graph.stages[1:][-_MOST_STAGES:], stage)
+            return replace(graph, stages=stages)
+        stages = (Stage(schema.fingerprint, graph.n_nodes, 0),)
+        return cls(graph.whole, schema.columns, schema.n_columns, schema.edge_columns, stages)
+
+    @property
+    def n_nodes(self) -> int:
+        return self.base.n_nodes + len(self.nodes)
+
+    @property
+    def has_typed_ids(self) -> bool:
+        return self.base.has_typed_ids
+
+    @property
+    def lookup(self) -> Lookup:
+        return self
+
+    @cached_property
+    def whole(self) -> Context:
+        return self._until(self.n_nodes, len(self.edges))
+
+    def since(self, fingerprint: str) -> Stage | None:
+        """Return the stage with this fingerprint, if its nodes have only gained new neighbours."""
+        return next((stage for stage in self.stages if stage.fingerprint == fingerprint), None)
+
+    def at(self, stage: Stage) -> Context:
+        """Return the graph as it was, perhaps with more columns."""
+        return self._until(stage.n_nodes, stage.n_edges)
+
+    def ids_at(self, nodes: np.ndarray) -> pd.Index:
+        ids, is_added = self.base.schema.node_ids, nodes >= self.base.n_nodes
+        if ids is None:
+            return pd.Index(nodes)
+        if not is_added.any():
+            return ids[nodes]
+        numbers, places = np.unique(nodes[is_added] - self.base.n_nodes, return_inverse=True)
+        found = np.empty(len(nodes), object)
+        found[~is_added] = ids[nodes[~is_added]].to_numpy(object)
+        found[is_added] = self.nodes.take(numbers, "ids")["ids"][places]
+        return as_index(found)
+
+    def match(self, wanted: pd.Index) -> tuple[np.ndarray, np.ndarray]:
+        if self.base.schema.node_ids is None:
+            return Lookup.among(pd.RangeIndex(self.n_nodes)).match(wanted)
+        positions, is_twin = self.base.lookup.match(wanted)
+        unknown = np.flatnonzero(positions < 0)
+        if len(unknown) and len(self.nodes):
+            rows = np.array([self.nodes.spelled(text) for text in spellings(wanted[unknown])])
+            unknown, rows = unknown[rows >= 0], rows[rows >= 0]
+            positions[unknown] = self.base.n_nodes + rows
+            pairs = zip(self.ids_at(positions[unknown]), wanted[unknown], strict=True)
+            is_twin[unknown] = [known != given for known, given in pairs]
+        return positions, is_twin
+
+    def piece(self, nodes: np.ndarray, stage: Stage, reach: float) -> Piece:
+        """Return the nodes, which came after the stage, and the others within ``reach`` hops."""
+        new, rows = self._around(np.unique(nodes), stage.n_nodes, reach)
+        edges = self.edges.take(rows) if len(self.edges) else self._no_edges()
+        inside = ((edges["ends"] < stage.n_nodes) | np.isin(edges["ends"], new)).all(axis=1)
+        if not inside.all():
+            edges = {name: values[inside] for name, values in edges.items()}
+        members = np.union1d(edges["ends"], new)
+        edges = {**edges, "ends": members.searchsorted(edges["ends"]).astype(np.int32)}
+        n_old, base = len(members) - len(new), self.base
+        own = self.nodes.take(new - base.n_nodes, "attributes")["attributes"]
+        starts = np.concatenate([np.zeros(n_old, own.indptr.dtype), own.indptr])
+        attributes = sp.csr_array((own.data, own.indices, starts), (len(members), self.n_columns))
+        schema = replace(
+            base.schema,
+            fingerprint="",
+            keys=members,
+            node_ids=None,
+            columns=self.columns,
+            n_columns=self.n_columns,
+            edge_columns=self.edge_columns,
+        )
+        adjacency, layers = self._matrices(edges, len(members))
+        context = Context(adjacency, layers, attributes, None, schema, self._events(edges))
+        return Piece(context, members, n_old)
+
+    def _around(self, nodes: np.ndarray, n_old: int, reach: float) -> tuple[np.ndarray, np.ndarray]:
+        """Return the new nodes that matter to these, and the rows of all their edges."""
+        seen, frontier, rows, n_hops = nodes, nodes, [np.zeros(0, int)], 0
+        while len(frontier) and len(self.edges):
+            rows.append(self.edges.touching(frontier))
+            edges = self.edges.take(rows[-1], "ends", "weights")
+            ends = edges["ends"]
+            if n_hops >= reach:  # only a node without an old neighbour looks on, for its place
+                placed = ends[(ends.min(axis=1) < n_old) & (edges["weights"] > 0)]
+                ends = ends[np.isin(ends, np.setdiff1d(frontier, placed)).any(axis=1)]
+            frontier = np.setdiff1d(ends[ends >= n_old], seen)
+            seen, n_hops = np.union1d(seen, frontier), n_hops + 1
+        return seen, np.unique(np.concatenate(rows))
+
+    def _until(self, n_nodes: int, n_edges: int) -> Context:
+        base = self.base
+        if n_nodes == base.n_nodes and not n_edges:
+            return base
+        edges = self.edges.take(np.arange(n_edges)) if n_edges else self._no_edges()
+        adjacency, layers = self._matrices(edges, n_nodes)
+
+        def grown(old: sp.csr_array, added: sp.csr_array) -> sp.csr_array:
+            return as_csr(resized(old, n_nodes, n_nodes) + added, "the edges")
+
+        changes = {
+            "adjacency": None if adjacency is None else grown(base.adjacency, adjacency),
+            "layers": {name: grown(base.layers[name], layers[name]) for name in layers},
+            "events": None,
+            "edge_columns": self.edge_columns,
+        }
+        if base.events is not None:
+            old = {name: getattr(base.events, name) for name in edges}
+            changes["events"] = self._events({k: stacked([old[k], edges[k]]) for k in edges})
+        if n_nodes > base.n_nodes:
+            changes |= self._node_parts(self.nodes.take(np.arange(n_nodes - base.n_nodes)))
+        return base.derive(**changes)
+
+    def _node_parts(self, nodes: Rows) -> dict[str, Any]:
+        base, added = self.base, resized(nodes["attributes"], len(nodes["keys"]), self.n_columns)
+        if sp.issparse(base.attributes) or base.schema.n_columns < self.n_columns:
+            attributes = as_csr(stacked([as_sparse(base.attributes), added]), "attributes")
+        else:
+            attributes = np.vstack([base.attributes, as_dense(added)])
+        parts = {"attributes": attributes, "columns": self.columns}
+        parts["keys"] = np.append(base.schema.keys, nodes["keys"])
+        if "ids" in nodes:
+            parts["node_ids"] = join_ids(base.schema.index, as_index(nodes["ids"]))
+        if "types" in nodes:
+            parts["node_types"] = np.append(base.node_types, nodes["types"])  # type: ignore[arg-type]
+        return parts
+
+    def _matrices(self, edges: Rows, n_nodes: int) -> tuple[Any, dict[Any, sp.csr_array]]:
+        """Return the adjacency matrix of some appended edges, and their layers."""
+
+        def matrix(is_inside: np.ndarray | bool) -> sp.csr_array:
+            rows = is_inside & (edges["weights"] > 0)
+            sources, targets = edges["ends"][rows].T
+            return edge_matrix(sources, targets, n_nodes, edges["weights"][rows])
+
+        numbers = self.layer_numbers
+        layers = {name: matrix(edges["layers"] == numbers[name]) for name in self.base.layers}
+        return None if self.base.adjacency is None else matrix(True), layers
+
+    @property
+    def layer_numbers(self) -> dict[Any, int]:
+        """Each layer's number in ``edges``, which is that of any events."""
+        events, layers = self.base.events, tuple(self.base.layers)
+        names = events.layer_names if events is not None and events.layer_names else layers
+        return {name: number for number, name in enumerate(names)}
+
+    def _events(self, edges: Rows) -> Events | None:
+        if self.base.events is None:
+            return None
+        attributes = resized(edges["attributes"], len(edges["ends"]), len(self.edge_columns))
+        return replace(
+            self.base.events, **{**edges, "attributes": as_csr(attributes, "attributes")}
+        )
+
+    def _no_edges(self) -> Rows:
+        edges = {
+            "ends": np.zeros((0, 2), np.int32),
+            "weights": np.zeros(0, np.float32),
+            "layers": np.zeros(0, np.int32),
+        }
+        if (events := self.base.events) is not None:
+            edges["attributes"] = events.attributes[:0]
+            edges |= {} if events.times is None else {"times": events.times[:0]}
+        return edges
