@@ -2,7 +2,7 @@
 
 from skembed.base._cache import clear_cache, set_cache_size
 from skembed.base._devices import torch_scope
-from skembed.base._estimator import BaseEmbedding
+from skembed.base._estimator import BaseEmbedding, embedder
 from skembed.base._recipe import Recipe
 from skembed.base._runner import GRAPH, LINKS
 
@@ -12,6 +12,7 @@ __all__ = [
     "BaseEmbedding",
     "Recipe",
     "clear_cache",
+    "embedder",
     "set_cache_size",
     "torch_scope",
 ]

@@ -4,7 +4,7 @@ import copy
 import inspect
 import numbers
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from dataclasses import fields, replace
 from typing import Any, ClassVar, Self
@@ -43,6 +43,7 @@ from skembed.graph import (
     plain,
     require_labels_in_order,
 )
+from skembed.linalg import Table
 from skembed.results import check_input_features, indexed_by
 from skembed.steps import Align, Fitting, Links, Source, Step, Training
 
@@ -106,25 +107,21 @@ class BaseEmbedding(TransformerMixin, BaseEstimator, ABC):
         y : array-like of shape (n_selected_nodes,), default=None
             Ignored, unless the estimator was asked to use labels.
         """
-        check_parameters(self, {**SHARED_RULES, **self._rules})
+        self._check_parameters()
         graph = as_graph(X)
         require_labels_in_order(graph, y)
         if self.inductive and not len(graph):
             raise ValueError("With inductive=True, X must select at least one node.")
         context = context_of(graph.subgraph() if self.inductive else graph)
         self._check_size(context)
-        schedule = {k: v for k, v in self._parameters().items() if k in _SCHEDULE}
-        fitting = Fitting(
-            make_rng(self.random_state), torch.device(self.device), Schedule(**schedule)
-        )
+        fitting = self._new_fitting()
         if self._uses_labels():
             _check_labels(graph, y, type(self).__name__)
             nodes = context.schema.locate(context_of(graph).schema)[graph.indices]
             fitting.labelled = nodes, self._read_labels(y, context.n_nodes)
 
         learn = self._resume if self.warm_start and hasattr(self, "embedding_") else self._learn
-        name = type(self).__name__ if fitting.schedule.verbose else None
-        with torch_scope(), StepBar(name) as progress:
+        with torch_scope(), self._step_bar() as progress:
             runner, rows = learn(context, fitting, progress)
         embedding, schema = rows.numpy(force=True), runner.graph.context.schema
         if not np.isfinite(embedding.sum(dtype=float)):
@@ -352,6 +349,16 @@ class BaseEmbedding(TransformerMixin, BaseEstimator, ABC):
     def _parameters(self, without: tuple[str, ...] = ()) -> dict[str, Any]:
         return {k: plain(v) for k, v in self.get_params(deep=False).items() if k not in without}
 
+    def _check_parameters(self) -> None:
+        check_parameters(self, {**SHARED_RULES, **self._rules})
+
+    def _new_fitting(self) -> Fitting:
+        schedule = Schedule(**{k: v for k, v in self._parameters().items() if k in _SCHEDULE})
+        return Fitting(make_rng(self.random_state), torch.device(self.device), schedule)
+
+    def _step_bar(self) -> StepBar:
+        return StepBar(type(self).__name__ if getattr(self, "verbose", False) else None)
+
     def _is_cacheable(self) -> bool:
         is_shaped_by_call = (
             self.inductive or self._uses_labels() or getattr(self, "callbacks", None)
@@ -372,6 +379,19 @@ class BaseEmbedding(TransformerMixin, BaseEstimator, ABC):
                     f"A warm start stays in the fitted space, so {name} must stay {fitted!r}. "
                     "Set warm_start=False to start afresh."
                 )
+
+
+def embedder(estimator: BaseEmbedding) -> Callable[[Source], Table]:
+    """Check an estimator, and return its fit as a function, which leaves the estimator as it is."""
+    estimator._check_parameters()
+
+    def embed(graph: Source) -> Table:
+        fitting = estimator._new_fitting()
+        recipe = Recipe(graph, fitting, None)
+        with torch_scope(), estimator._step_bar() as recipe.progress:
+            return estimator._follow_recipe(recipe, fitting)
+
+    return embed
 
 
 def _check_labels(graph: Graph, y: Any, name: str) -> None:

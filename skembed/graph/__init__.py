@@ -1,8 +1,16 @@
 """The graph container, its validation and its conversions."""
 
-from skembed.graph._attributes import Attributes, as_attributes, as_dense, as_sparse, n_filled
+from skembed.graph._attributes import (
+    Attributes,
+    as_attributes,
+    as_dense,
+    as_sparse,
+    check_attributes,
+    n_filled,
+    side_by_side,
+)
 from skembed.graph._cells import MISSING_WORDS, read_columns, read_numbers
-from skembed.graph._columns import as_frame, column_names, is_table
+from skembed.graph._columns import as_frame, column_names, encode_attributes, is_table
 from skembed.graph._context import Context, Schema
 from skembed.graph._conversions import is_networkx
 from skembed.graph._edges import (
@@ -30,6 +38,7 @@ from skembed.graph._grown import Grown, Piece, Stage
 from skembed.graph._growth import find_pairs
 from skembed.graph._ids import as_index, find_ids, ids_from_text, locate_ids
 from skembed.graph._joining import as_indicators, join_by_id, join_like
+from skembed.graph._lists import as_words
 from skembed.graph._metapaths import METAPATH, number_types, parse_metapath, type_numbers
 from skembed.graph._numbering import typed_ids
 from skembed.graph._numbers import decimal_mark
@@ -56,6 +65,8 @@ __all__ = [
     "as_index",
     "as_indicators",
     "as_sparse",
+    "as_words",
+    "check_attributes",
     "column",
     "column_names",
     "context_of",
@@ -63,6 +74,7 @@ __all__ = [
     "edge_ages",
     "edge_matrix",
     "edge_summaries",
+    "encode_attributes",
     "entry_rows",
     "find_ids",
     "find_pairs",
@@ -90,6 +102,7 @@ __all__ = [
     "row_blocks",
     "row_sums",
     "select_rows",
+    "side_by_side",
     "type_numbers",
     "typed_ids",
     "view",

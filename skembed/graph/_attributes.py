@@ -1,6 +1,6 @@
 """The attribute matrix, which is held dense if most entries are filled, and otherwise sparse."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,15 @@ def as_sparse(attributes: Attributes) -> sp.csr_array:
 
 def as_dense(attributes: Attributes) -> np.ndarray:
     return attributes.toarray() if sp.issparse(attributes) else attributes
+
+
+def side_by_side(blocks: Sequence[Attributes], is_sparse: bool) -> Attributes:
+    """Return blocks of columns as one matrix. A single block is not copied."""
+    blocks = [block for block in blocks if block.shape[1]] or blocks[:1]
+    blocks = list(map(as_sparse if is_sparse else as_dense, blocks))
+    if len(blocks) == 1:
+        return blocks[0]
+    return sp.hstack(blocks, format="csr") if is_sparse else np.hstack(blocks)
 
 
 def is_mostly_filled(count: int, shape: tuple[int, ...]) -> bool:

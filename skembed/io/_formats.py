@@ -6,19 +6,29 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow.parquet as pq
 import scipy.io
 import scipy.sparse as sp
 
 from skembed._limits import total_memory
 from skembed.io._compression import format_suffix, read_bytes
 from skembed.io._delimited import without_empty_rows
-from skembed.io._headers import N_FIRST_ROWS, Layout
+from skembed.io._headers import ID_NAMES, N_FIRST_ROWS, Layout, spelled
 
 
 def read_parquet(path: Path, layout: Layout) -> pd.DataFrame:
-    table = pd.read_parquet(path)
+    table = pd.read_parquet(path, columns=_id_columns(path, layout) if layout.is_bare else None)
     has_row_numbers = isinstance(table.index, pd.RangeIndex) and not table.index.name
     return table if layout.is_edge_list or has_row_numbers else table.reset_index()
+
+
+def _id_columns(path: Path, layout: Layout) -> list[str] | None:
+    """Return the columns that can hold ids and types, or None if only the cells would tell."""
+    stored = pd.Index(pq.ParquetDataset(path).schema.names)
+    usual = [found for name in ID_NAMES for found in spelled(stored, name)]
+    given = [name for name in layout.columns.values() if name is not None]
+    is_known = usual or layout.columns["node_id"] is not None
+    return list(dict.fromkeys(usual + given)) if is_known and set(given) <= set(stored) else None
 
 
 def read_excel(path: Path, layout: Layout) -> pd.DataFrame:

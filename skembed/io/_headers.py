@@ -35,6 +35,8 @@ class Layout:
     header: bool | None
     attributes: Sequence[Name] = ()
     edge_ids: pd.Index | None = None  # of a node table only
+    #: Whether only a node table's ids and types will be read.
+    is_bare: bool = False
 
     @property
     def is_edge_list(self) -> bool:

@@ -13,12 +13,17 @@ import pandas as pd
 from skembed._files import FilePath
 from skembed._parameters import BOOLEAN, NONE, TEXT, integer, list_of
 from skembed.graph import (
+    Attributes,
     Graph,
+    as_words,
+    check_attributes,
     column,
     decimal_mark,
+    encode_attributes,
     graph_from_parts,
     ids_from_text,
     parts_from_tables,
+    plain,
     read_columns,
     read_numbers,
 )
@@ -187,7 +192,7 @@ def read_graph(
         node_file = _stack_types(files, node_id, edge_ids)
         node_columns = {"node_id": _ID, "node_type": _TYPE}
     elif nodes is not None:
-        layout = Layout(node_columns, header, wanted, edge_ids)
+        layout = Layout(node_columns, header, wanted, edge_ids, is_bare=not wanted)
         node_file = _read_table(Path(nodes).expanduser(), layout, *text_options)
     node_table = listed = None
     attributes = wanted
@@ -237,6 +242,40 @@ def read_graph(
                 events, columns = parts["events"]
                 parts["events"] = replace(events, layer_names=tuple(names.tolist())), columns
     return graph_from_parts(parts)
+
+
+def read_in_columns(
+    edges: FilePath,
+    nodes: FilePath | None = None,
+    *,
+    attributes: Sequence[str] | None = None,
+    text: Sequence[str] | None = None,
+    categorical: Sequence[str] = (),
+    **options: Any,
+) -> tuple[Graph, Iterator[Attributes]]:
+    """Return `read_graph`'s graph without the nodes' attributes, and those one column at a time."""
+    for option, value in ("attributes", attributes), ("text", text), ("categorical", categorical):
+        (NONE | list_of(TEXT)).check(option, value)
+    text, of_edges = list(text or ()), list(options.get("edge_attributes") or ())
+    names = list(dict.fromkeys([*(attributes or ()), *(n for n in text if n not in of_edges)]))
+    if names and (nodes is None or isinstance(nodes, Mapping) or _format(nodes) != "Parquet"):
+        raise ValueError("The attributes must be columns of one Parquet file, given as nodes=.")
+    words, labels = ([n for n in given or () if n not in names] for given in (text, categorical))
+    graph = read_graph(edges, nodes, text=words or None, categorical=labels or (), **options)
+    ids = graph.node_ids
+
+    def read(name: str) -> Attributes:
+        with _reading(path := Path(nodes or "").expanduser()):
+            file = _File(path, pd.read_parquet(path, columns=[name]))
+        is_text = name in text
+        _read_attributes(file, [], [name], [name] * (name in categorical), [name] * is_text, None)
+        cells = file.table[name].reset_index(drop=True)
+        cells = (as_words(cells) if is_text else cells).reindex(range(len(ids)))
+        values = encode_attributes(cells.to_frame(name))[0]
+        check_attributes(values, lambda node: plain(ids[node]), lambda _: name)
+        return values
+
+    return graph, map(read, names)
 
 
 @dataclass

@@ -8,6 +8,8 @@ from skembed.linalg import TINY, Sampler, as_array, gram, like, spectrum
 from skembed.steps._neighbours import edge_covariance, telling_edges
 from skembed.steps._step import Fitting, RowStep, fitted
 
+_SAMPLE_ROWS = 65_536
+
 
 class LinearMap(RowStep):
     """Return ``rows @ matrix_``."""
@@ -60,6 +62,6 @@ class Sharpen(LinearMap):
 
 def principal_axes(rows: Tensor, sampler: Sampler) -> tuple[Tensor, Tensor]:
     """Return the variances and axes of centred rows, largest first."""
-    sample = rows[sampler.sample(len(rows), 65_536)]
+    sample = rows[sampler.sample(len(rows), _SAMPLE_ROWS)]
     variances, axes = spectrum(sample.T @ sample / len(sample))
     return variances.clamp_min(0), axes

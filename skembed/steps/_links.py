@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
-from skembed.graph import Context, as_attributes, as_sparse, edge_summaries, in_safe_range, links
+from skembed.graph import Context, as_attributes, edge_summaries, in_safe_range, links, side_by_side
 from skembed.linalg import Sampler, Table, borrowed, diffusion_step, empty, row_normalised
 from skembed.steps._step import Fitting, Step, fitted
 
@@ -28,7 +28,7 @@ class Source:
         """The nodes' attributes, followed by summaries of their edges' attributes."""
         if not self.context.schema.edge_columns:
             return self.context.attributes
-        return as_attributes(sp.hstack([as_sparse(self.context.attributes), self.summaries()]))
+        return as_attributes(side_by_side([self.context.attributes, self.summaries()], True))
 
     def summaries(self) -> sp.csr_array:
         return edge_summaries(self.context, _EDGE_STATISTICS, self.new)[0]

@@ -1,0 +1,79 @@
+"""A graph whose edges are here, and whose attributes are where the workers can read them."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+
+from skembed.distributed._workers import DaskWorkers
+from skembed.graph import Attributes, Context, Graph, as_graph, context_of, side_by_side
+from skembed.io import load, read_in_columns
+from skembed.linalg import Sampler, Table
+from skembed.steps import Source
+
+_LEAST_STRIP = 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class TiledSource(Source):
+    """Every table that starts from this graph is on the workers."""
+
+    workers: DaskWorkers
+    tiles: Table
+
+    @classmethod
+    def of(cls, context: Context, blocks: Iterable[Attributes], workers: DaskWorkers) -> "Source":
+        """Write the blocks of attribute columns, and keep only the edges."""
+        none = sp.csr_array((context.n_nodes, 0), dtype=np.float32)
+        edges = Source(replace(context, attributes=none), torch.device("cpu"))
+        tiles = workers.new_attributes()
+        for strip in _strips(blocks):
+            tiles = tiles.with_strip(strip)
+        if context.schema.edge_columns:
+            tiles = tiles.with_strip(edges.summaries())
+        return cls(edges.context, edges.device, workers=workers, tiles=tiles)
+
+    @property
+    def attributes(self) -> Table:
+        return self.tiles
+
+    def noise(self, sampler: Sampler, width: int) -> Table:
+        return self.workers.fill(width, lambda rows: sampler.noise(rows.stop - rows.start, width))
+
+    def on_device(self, array: np.ndarray) -> Table:
+        return self.workers.fill(array.shape[1], array.__getitem__)
+
+
+def open_graph(graph: Any, options: dict[str, Any]) -> tuple[Context, Iterable[Attributes]]:
+    """Return a graph, and its attributes in blocks of columns that are read only when asked for."""
+    is_path = isinstance(graph, str) or hasattr(graph, "__fspath__")
+    if is_path and Path(graph).suffix.lower() in (".parquet", ".pq"):
+        edges, blocks = read_in_columns(graph, **options)
+        return context_of(edges), blocks
+    if options:
+        raise ValueError(f"{next(iter(options))}= applies only to a Parquet file of edges.")
+    graph = load(graph, mmap_mode="r") if is_path else as_graph(graph)
+    if not isinstance(graph, Graph):
+        raise ValueError(f"The file must hold a graph. It holds a {type(graph).__name__}.")
+    context = context_of(graph)
+    if not np.array_equal(graph.indices, np.arange(context.n_nodes)):
+        raise ValueError(
+            "This embeds whole graphs. Pass the one behind the view, or its subgraph()."
+        )
+    return context, [context.attributes]
+
+
+def _strips(blocks: Iterable[Attributes]) -> Iterator[Attributes]:
+    """Join narrow blocks, so that a row is in few files."""
+    waiting: list[Attributes] = []
+    for block in filter(lambda block: block.shape[1], blocks):
+        waiting.append(block)
+        if sum(part.shape[1] for part in waiting) >= _LEAST_STRIP:
+            yield side_by_side(waiting, any(map(sp.issparse, waiting)))
+            waiting = []
+    if waiting:
+        yield side_by_side(waiting, any(map(sp.issparse, waiting)))
