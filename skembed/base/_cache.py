@@ -8,8 +8,6 @@ import weakref
 from collections.abc import Callable, Hashable
 from typing import Any
 
-from skembed._parameters import integer
-
 _DEFAULT_BYTES = 2 * 2**30
 _REMEMBERED_KEYS = 16_384
 
@@ -94,18 +92,3 @@ class FitCache:
 FITS = FitCache(int(os.environ.get("SKEMBED_CACHE_BYTES", _DEFAULT_BYTES)))
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=FITS.reset_locks)  # their owners are gone
-
-
-def set_cache_size(n_bytes: int) -> None:
-    """Set the most memory that this process spends on cached fits.
-
-    The default is 2 GiB. Worker processes take theirs from the environment variable
-    ``SKEMBED_CACHE_BYTES``.
-    """
-    integer(0).check("n_bytes", n_bytes)
-    FITS.resize(n_bytes)
-
-
-def clear_cache() -> None:
-    """Forget every cached fit of this process."""
-    FITS.clear()

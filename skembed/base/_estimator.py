@@ -30,6 +30,7 @@ from skembed.base._recipe import Recipe
 from skembed.base._rules import SHARED_RULES
 from skembed.base._runner import GRAPH, LINKS, Runner
 from skembed.base._serving import MOST_TO_PREPARE_FOR, prepare, reach, serve
+from skembed.base._sharing import announce_search, shared_fit
 from skembed.base._stored import restore_steps, store_steps
 from skembed.formats import FORMAT, FORMAT_KEY, upgrade
 from skembed.graph import (
@@ -232,6 +233,11 @@ class BaseEmbedding(TransformerMixin, BaseEstimator, ABC):
         """The number of epochs that the last fit ran."""
         return len(self.history_)
 
+    def __sklearn_clone__(self) -> Self:
+        clone = super().__sklearn_clone__()
+        announce_search(self, clone)
+        return clone
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.two_d_array = False
@@ -263,6 +269,9 @@ class BaseEmbedding(TransformerMixin, BaseEstimator, ABC):
     ) -> tuple[Runner, torch.Tensor]:
         key = None
         if self._is_cacheable():
+            if shared := shared_fit(self, context):
+                steps, rows = shared
+                return Runner(Source(context, fitting.device), steps), torch.from_numpy(rows)
             key = repr((context.schema.fingerprint, int(self.random_state), fitting.device))
         # Threads with the same fit take turns, so that none repeats another's work.
         with FITS.turn((key, repr(self._parameters()))) if key else nullcontext():
