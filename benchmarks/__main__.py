@@ -7,6 +7,7 @@ PARTS = (
     "speed",
     "bare",
     "calls",
+    "searches",
     "scale",
     "shapes",
     "quality",

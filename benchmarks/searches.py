@@ -6,13 +6,13 @@ from pathlib import Path
 
 import joblib
 import pandas as pd
-from common import load, report, timed
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
 from threadpoolctl import threadpool_limits
 
 import skembed
+from benchmarks.common import load, report, timed
 
 METHODS = ("DiffusionEmbedding", "DANE")
 
@@ -59,7 +59,3 @@ def main():
     columns = ["method", "one worker, s", "two workers, s", "speed-up"]
     columns += ["trainings on one", "trainings on two"]
     report("searches", pd.DataFrame(rows, columns=columns), digits=2)
-
-
-if __name__ == "__main__":
-    main()

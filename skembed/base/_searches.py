@@ -11,26 +11,20 @@ import sys
 from collections.abc import Iterable
 from typing import Any
 
-import joblib
-
 _SEARCHES = "sklearn.model_selection"
 
 
 def calling_search() -> Any:
-    """Return the grid or random search on several workers whose ``fit`` led here, or None."""
+    """Return the grid or random search whose ``fit`` led here, or None."""
     searches = sys.modules.get(_SEARCHES)
     kinds = tuple(getattr(searches, name, ()) for name in ("GridSearchCV", "RandomizedSearchCV"))
     frame = inspect.currentframe()
     while frame := frame and frame.f_back:
         if frame.f_code.co_name == "fit" and frame.f_globals.get("__package__") == _SEARCHES:
             search: Any = frame.f_locals.get("self")
-            if isinstance(search, kinds) and n_workers(search) > 1:
+            if isinstance(search, kinds):
                 return search
     return None
-
-
-def n_workers(search: Any) -> int:
-    return joblib.effective_n_jobs(search.n_jobs)
 
 
 def settings_of(embedding: Any, search: Any) -> list[dict[str, Any]]:

@@ -9,6 +9,7 @@ import hashlib
 import logging
 import multiprocessing
 import os
+import threading
 import time
 import uuid
 import weakref
@@ -21,14 +22,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from joblib.parallel import get_active_backend
+from joblib.parallel import effective_n_jobs, get_active_backend
 
 from skembed._parameters import integer
 from skembed.base._cache import FITS
 from skembed.base._cluster_store import ClusterStore
 from skembed.base._entries import from_bytes, to_bytes
 from skembed.base._folder_store import FolderStore
-from skembed.base._searches import calling_search, n_workers, settings_of
+from skembed.base._searches import calling_search, settings_of
 from skembed.base._store import Store
 from skembed.base._stored import restore_steps, store_steps
 from skembed.graph import Context, view
@@ -52,7 +53,7 @@ def shared_fit(estimator: Any, context: Context) -> tuple[dict[str, Step], np.nd
         data = None
         if store := _worker_store():
             data = _Worker(store, context).obtain(estimator)
-        elif calling_search() is not None and (store := _parent_store()):
+        elif _PLANS and calling_search() is not None and (store := _parent_store()):
             data = store.read(_key(estimator, context))  # the final refit
         if data:
             steps, vectors = from_bytes(data)
@@ -63,14 +64,14 @@ def shared_fit(estimator: Any, context: Context) -> tuple[dict[str, Step], np.nd
 def announce_search(estimator: Any, clone: Any) -> None:
     """If a parallel search has just cloned ``estimator``, tell its workers what is to come."""
     with _or_unshared():
-        search = calling_search()
-        if search is None or not _is_ours(estimator):
+        search = calling_search() if _is_ours(estimator) else None
+        if search is None or (n_workers := effective_n_jobs(search.n_jobs)) == 1:
             return
         settings = (type(estimator)(**setting) for setting in settings_of(estimator, search))
         distinct = {_name(each): each._parameters() for each in settings if each._is_cacheable()}
         if distinct and (store := _parent_store()):
             token = uuid.uuid4().hex
-            _PLANS[token] = {"settings": distinct, "reach": 2 * n_workers(search)}
+            _PLANS[token] = {"settings": distinct, "reach": 2 * n_workers}
             # The search holds this first clone until its fit returns.
             weakref.finalize(clone, _withdraw, store, token)
             _publish(store)
@@ -116,9 +117,10 @@ class _Worker:
 
     def obtain(self, estimator: Any) -> bytes | None:
         """Return the entry of a setting, once this worker or another has trained it."""
-        if 4 * self._context.n_nodes * estimator.n_components > self._max_bytes:
+        if not self._has_room_for(estimator):
             return None
-        key, later = _key(estimator, self._context), self._later_settings(estimator)
+        key = _key(estimator, self._context)
+        later = filter(self._has_room_for, self._later_settings(estimator))
         while (data := self._store.read(key)) is None:
             if (data := self._train_if_free(estimator)) is not None:
                 break
@@ -133,6 +135,9 @@ class _Worker:
             if name in (names := list(plan["settings"])):
                 for later in names[names.index(name) + 1 :][: plan["reach"]]:
                     yield type(estimator)(**plan["settings"][later])
+
+    def _has_room_for(self, estimator: Any) -> bool:
+        return 4 * self._context.n_nodes * estimator.n_components < self._max_bytes
 
     def _train_if_free(self, estimator: Any) -> bytes | None:
         """Train a setting and return its entry, unless another worker does or did."""
@@ -178,8 +183,9 @@ def _worker_store() -> Store | None:
 
         with suppress(ValueError):
             return ClusterStore(backend.client, get_worker().address)
-    elif backend.nesting_level and (parent := multiprocessing.parent_process()) and parent.pid:
-        return FolderStore(parent.pid)
+    elif backend.nesting_level and threading.current_thread() is threading.main_thread():
+        parent = multiprocessing.parent_process()
+        return FolderStore(parent.pid) if parent and parent.pid else None
     return None
 
 

@@ -66,7 +66,7 @@ def test_worker_processes_map_the_graph_and_agree_with_a_serial_search():
     )
 
 
-def test_a_dask_worker_gets_the_graph_once_and_trains_each_setting_once(tmp_path):
+def test_each_dask_worker_gets_the_graph_once_and_one_trains_each_setting(tmp_path):
     distributed = pytest.importorskip("distributed")
     data = make_graph(3000)
 
@@ -99,6 +99,7 @@ def test_a_dask_worker_gets_the_graph_once_and_trains_each_setting_once(tmp_path
     logs = [path.read_text().split() for path in tmp_path.iterdir()]
     assert {entry for log in logs for entry in log} == {"graph", "3", "6"}
     assert all(len(log) == len(set(log)) for log in logs)
+    assert sorted(entry for log in logs for entry in log if entry != "graph") == ["3", "6"]
 
 
 def test_an_install_with_no_writable_folder(tmp_path):

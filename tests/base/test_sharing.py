@@ -18,6 +18,7 @@ from sklearn.model_selection import GridSearchCV, RandomizedSearchCV, cross_val_
 import skembed
 from skembed.base import _sharing
 from skembed.base._cache import FITS
+from skembed.base._cluster_store import ClusterStore
 from skembed.base._entries import from_bytes, to_bytes
 from skembed.base._folder_store import FolderStore
 from skembed.base._searches import settings_of
@@ -111,7 +112,7 @@ def test_a_cluster_trains_each_setting_once_and_outlives_a_worker(planted, log):
     options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with distributed.LocalCluster(2, **options) as cluster, distributed.Client(cluster) as client:
         client.register_worker_callbacks(logger(log))
-        with joblib.parallel_config("dask"):
+        with joblib.parallel_config("dask", scatter=list(planted)):
             log.with_name("stall").touch()
             searches = [seed_search(-1).fit(*planted)]
             assert count(log) == 3
@@ -122,6 +123,14 @@ def test_a_cluster_trains_each_setting_once_and_outlives_a_worker(planted, log):
             log.with_name("die").touch()
             searches.append(seed_search(-1).fit(*planted))
             assert count(log) == 1 + 3
+        address, pid = next(iter(client.run(os.getpid).items()))
+        ClusterStore(client, address).write("key", b"fit", max_bytes=10)
+        assert ClusterStore(client).read("key") == b"fit"
+        os.kill(pid, signal.SIGKILL)
+        while address in client.nthreads():
+            time.sleep(0.01)
+        assert ClusterStore(client).read("key") is None
+        assert not client.list_datasets()
     assert not list(log.parent.glob("skembed-*"))
     for search in searches:
         assert_like_serial(search, planted)
