@@ -113,7 +113,9 @@ class _Worker:
             _last_clearing = clearing
             FITS.clear()
         notice = store.read_note("notice")
-        self._max_bytes, self._plans = from_bytes(notice) if notice else (FITS.max_bytes, [])
+        max_bytes, plans = from_bytes(notice) if notice else (FITS.max_bytes, [])
+        self._max_bytes: int = max_bytes
+        self._plans: list[dict[str, Any]] = plans
 
     def obtain(self, estimator: Any) -> bytes | None:
         """Return the entry of a setting, once this worker or another has trained it."""
