@@ -110,7 +110,8 @@ def test_a_waiting_worker_trains_a_later_setting_and_none_is_trained_twice(
 def test_a_cluster_trains_each_setting_once_and_outlives_a_worker(planted, log):
     distributed = pytest.importorskip("distributed")
     options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    with distributed.LocalCluster(2, **options) as cluster, distributed.Client(cluster) as client:
+    cluster = distributed.LocalCluster(n_workers=2, **options)
+    with cluster, distributed.Client(cluster) as client:
         client.register_worker_callbacks(logger(log))
         with joblib.parallel_config("dask", scatter=list(planted)):
             log.with_name("stall").touch()
