@@ -47,7 +47,15 @@ _HOMES = {
     "save": "io._saving",
     "set_cache_size": "base",
 }
-_MODULES = ("datasets", "evaluation", "io", "link_prediction", "plot", "preprocessing")
+_MODULES = (
+    "datasets",
+    "distributed",
+    "evaluation",
+    "io",
+    "link_prediction",
+    "plot",
+    "preprocessing",
+)
 
 
 def __getattr__(name: str) -> Any:

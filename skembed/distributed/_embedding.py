@@ -5,14 +5,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import skembed
 from skembed._files import FilePath
 from skembed.base import embedder
 from skembed.distributed._output import WRITERS, id_columns
 from skembed.distributed._source import TiledSource, open_graph
 from skembed.distributed._workers import DaskWorkers
-from skembed.methods import DANE, DMGI, MVCDNE, SANRL, DiffusionEmbedding
 
-_METHODS = DiffusionEmbedding, DANE, SANRL, MVCDNE, DMGI
+_METHODS = ("DiffusionEmbedding", "DANE", "SANRL", "MVCDNE", "DMGI")
 # Other values need whole tables in one process, a fitted estimator or labels.
 _REQUIRED = {
     "sketch": True,
@@ -93,14 +93,14 @@ def _hidden_in(folder: Path) -> TemporaryDirectory[str]:
 
 
 def _check_estimator(estimator: Any) -> None:
-    if not isinstance(estimator, _METHODS):
-        names = ", ".join(method.__name__ for method in _METHODS)
+    if not any(isinstance(estimator, getattr(skembed, name)) for name in _METHODS):
+        names = ", ".join(_METHODS)
         raise TypeError(f"A cluster can fit {names}. Got {type(estimator).__name__}.")
-    required = _REQUIRED | (_REQUIRED_OF_DMGI if isinstance(estimator, DMGI) else {})
+    required = _REQUIRED | (_REQUIRED_OF_DMGI if isinstance(estimator, skembed.DMGI) else {})
     for name, value in required.items():
         if (given := getattr(estimator, name, value)) != value:
             raise ValueError(f"On a cluster, {name} must be {value!r}. Got {given!r}.")
-    if isinstance(estimator, DMGI) and estimator.batches_per_epoch is None:
+    if isinstance(estimator, skembed.DMGI) and estimator.batches_per_epoch is None:
         raise ValueError("On a cluster, DMGI's batches_per_epoch must be a number. Got None.")
 
 

@@ -9,9 +9,10 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
+import skembed
 from skembed.distributed._workers import DaskWorkers
 from skembed.graph import Attributes, Context, Graph, as_graph, context_of, side_by_side
-from skembed.io import load, read_in_columns
+from skembed.io import read_in_columns
 from skembed.linalg import Sampler, Table
 from skembed.steps import Source
 
@@ -56,7 +57,7 @@ def open_graph(graph: Any, options: dict[str, Any]) -> tuple[Context, Iterable[A
         return context_of(edges), blocks
     if options:
         raise ValueError(f"{next(iter(options))}= applies only to a Parquet file of edges.")
-    graph = load(graph, mmap_mode="r") if is_path else as_graph(graph)
+    graph = skembed.load(graph, mmap_mode="r") if is_path else as_graph(graph)
     if not isinstance(graph, Graph):
         raise ValueError(f"The file must hold a graph. It holds a {type(graph).__name__}.")
     context = context_of(graph)
