@@ -3,7 +3,7 @@
 import datetime
 import uuid
 from collections.abc import Callable
-from dataclasses import fields
+from dataclasses import fields, replace
 from importlib import import_module
 from typing import Any
 
@@ -109,8 +109,10 @@ class Encoder:
 class Decoder:
     """Rebuild what `Encoder` wrote in the format ``number``, given a way to read its arrays."""
 
-    def __init__(self, read_array: Callable[[int], np.ndarray], number: int) -> None:
-        self._number = number
+    def __init__(
+        self, read_array: Callable[[int], np.ndarray], number: int, *, is_mapped: bool = False
+    ) -> None:
+        self._number, self._is_mapped = number, is_mapped
         self._builders: dict[str, Callable[[Any], Any]] = {
             "array": read_array,
             "tuple": lambda items: tuple(self(items)),
@@ -149,7 +151,10 @@ class Decoder:
         parts = self._by_name(data)
         selection = parts.pop("selection")
         context = Context(**parts)
-        context.check()
+        if self._is_mapped:  # no attribute is an index, so they can stay unread
+            replace(context, attributes=np.empty((context.n_nodes, 0))).check()
+        else:
+            context.check()
         return view(context) if selection is None else view(context)[selection]
 
     def _estimator(self, data: Any) -> Any:
