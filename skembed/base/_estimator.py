@@ -44,7 +44,7 @@ from skembed.graph import (
     plain,
     require_labels_in_order,
 )
-from skembed.linalg import Table
+from skembed.linalg import Table, twins
 from skembed.results import check_input_features, indexed_by
 from skembed.steps import Align, Fitting, Links, Source, Step, Training
 
@@ -170,6 +170,26 @@ class BaseEmbedding(TransformerMixin, BaseEstimator, ABC):
             with torch_scope():
                 encoded = self._runner_on(context).transform(nodes[rows < 0])
             vectors[rows < 0] = encoded.numpy(force=True)
+        return vectors
+
+    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+        """Fit, and return the vectors of the selected nodes.
+
+        Parameters
+        ----------
+        X : Graph, networkx graph or square sparse matrix
+        y : array-like of shape (n_selected_nodes,), default=None
+            Ignored, unless the estimator was asked to use labels.
+        """
+        earlier = dict(vars(self))
+        self.fit(X, y)
+        if self.inductive or not np.array_equal(X.indices, np.arange(len(self.embedding_))):
+            return self.transform(X)
+        try:
+            self.embedding_, vectors = twins(self.embedding_)
+        except BaseException:  # the vectors are half moved
+            self.__dict__ = earlier
+            raise
         return vectors
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:

@@ -55,8 +55,9 @@ class Recipe(Runner):
         yield
         self._defers = False
 
-    def catch_up(self) -> None:
-        for name in list(self._waiting):
+    def catch_up(self, *first: str) -> None:
+        """Append the waiting steps, starting with those that the named ones need."""
+        for name in (*first, *self._waiting):
             self._append(name)
 
     def _append(self, name: str) -> None:
@@ -136,7 +137,7 @@ class Recipe(Runner):
         limit = math.inf if is_last else _HALF_WAY_SHARE * FITS.max_bytes
 
         def size(rows: Tensor) -> float:
-            return rows.nbytes if rows.nbytes <= limit else math.inf
+            return rows.nbytes if isinstance(rows, Tensor) and rows.nbytes <= limit else math.inf
 
         return FITS.get((self._keys[name], "output"), compute, size)
 

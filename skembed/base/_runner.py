@@ -8,7 +8,7 @@ import numpy as np
 from torch import Tensor
 
 from skembed._progress import StepBar
-from skembed.linalg import map_columns, map_rows
+from skembed.linalg import Unstored, map_columns, map_rows, unstored
 from skembed.steps import Fitting, Source, Step, Training, fold_in
 
 #: The input that every run starts from.
@@ -118,13 +118,17 @@ class Runner:
         if step.splits_by == "columns":
             return map_columns(step.apply, *tables, is_spare=self._spend(step.inputs[0], name))
         pairs = zip(step.inputs, tables, strict=True)
-        return map_rows(step.apply, *tables, spare=[t for n, t in pairs if self._spend(n, name)])
+        n_readers = sum(name in other.inputs for other in self.steps.values())
+        can_wait = step.is_cheap or (n_readers == 1 and isinstance(tables[0], Unstored))
+        run = unstored if can_wait and n_readers else map_rows
+        return run(step.apply, *tables, spare=[t for n, t in pairs if self._spend(n, name)])
 
     def _spend(self, source: str, reader: str) -> bool:
         """Let go of a table if this is its last reader, which may then overwrite it."""
-        if not isinstance(self._held.get(source), Tensor) or self.steps[source].lends_output:
+        table = self._held.get(source)
+        if not isinstance(table, Tensor | Unstored) or self._is_needed(source, besides=reader):
             return False
-        if self._is_needed(source, besides=reader):
+        if any(isinstance(other, Unstored) and other.reads(table) for other in self._held.values()):
             return False
         del self._held[source]
         return True

@@ -55,7 +55,11 @@ def links(
     keep = rows != matrix.indices
     if is_new is not None:
         keep &= is_new[rows] | ~is_new[matrix.indices]
-    return keep_entries(matrix, keep)
+    del rows
+    kept, weights = keep_entries(matrix, keep), matrix.data
+    if kept.nnz >= _LARGE and not weights.flags.writeable and weights.min() == weights.max():
+        return with_values(kept, weights[: kept.nnz])  # equal weights need no copy
+    return kept
 
 
 def _is_large_and_symmetric(matrix: sp.csr_array) -> bool:

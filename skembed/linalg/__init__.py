@@ -13,7 +13,7 @@ from skembed.linalg._dense import (
     thinned,
     unit_rows_,
 )
-from skembed.linalg._memory import empty
+from skembed.linalg._memory import empty, twins
 from skembed.linalg._propagation import (
     EdgeOperator,
     SparseOperator,
@@ -29,6 +29,7 @@ from skembed.linalg._tables import (
     CHUNK_ROWS,
     WIDEST_BLOCK,
     Table,
+    Unstored,
     collect_rows,
     column_means,
     gram,
@@ -38,6 +39,7 @@ from skembed.linalg._tables import (
     mean_square,
     product,
     sum_rows,
+    unstored,
 )
 from skembed.linalg._wide import ReachedRows, Rows, SparseRows, WideRows
 
@@ -52,6 +54,7 @@ __all__ = [
     "SparseOperator",
     "SparseRows",
     "Table",
+    "Unstored",
     "WideRows",
     "as_array",
     "asinh_",
@@ -77,6 +80,8 @@ __all__ = [
     "sum_rows",
     "telling_length",
     "thinned",
+    "twins",
     "unit_rows_",
+    "unstored",
     "with_self_loops",
 ]

@@ -2,14 +2,17 @@
 
 import math
 import mmap
+import os
 import weakref
 from contextlib import suppress
 
+import numpy as np
 import torch
 from torch import Tensor
 
 _LARGE = 2**21  # in floats
 _HUGE_PAGE = 2**21
+_TWIN_BYTES = 2**28
 _MAPS: weakref.WeakValueDictionary[int, mmap.mmap] = weakref.WeakValueDictionary()
 
 
@@ -33,3 +36,21 @@ def forget(table: Tensor, rows: slice) -> None:
         start, stop = (bound - bound % _HUGE_PAGE for bound in bounds)
         if stop > start:
             memory.madvise(mmap.MADV_DONTNEED, start, stop - start)
+
+
+def twins(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return two independent arrays of these float32 rows, which are used up.
+
+    Large ones share their memory, until one of them is written to.
+    """
+    if vectors.nbytes < _TWIN_BYTES or not hasattr(os, "memfd_create"):
+        return vectors, vectors.copy()
+    table, step = torch.from_numpy(vectors), 1 + 4 * _HUGE_PAGE // vectors[0].nbytes
+    with open(os.memfd_create("skembed"), "r+b") as file:
+        for start in range(0, len(vectors), step):
+            file.write(vectors[start : start + step].data)
+            forget(table, slice(start, start + step))
+        file.flush()
+        maps = [mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY) for _ in range(2)]
+    first, second = (torch.frombuffer(m, dtype=torch.float32).view(table.shape) for m in maps)
+    return first.numpy(), second.numpy()

@@ -6,6 +6,8 @@ they must not hold on to anything large.
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
@@ -20,7 +22,7 @@ from skembed.linalg._propagation import SparseOperator
 #: A tensor, or anything else with ``shape`` whose rows can be selected.
 Table = Any
 CHUNK_ROWS = 4096
-#: Up to so many columns are propagated at once. Of more, a large table takes a third at a time.
+#: Up to so many columns are propagated at once. A wider large table goes in narrower blocks.
 WIDEST_BLOCK = 96
 _FEW_ROWS = 2**17
 
@@ -37,6 +39,43 @@ class Workers(Protocol):
     ) -> Table: ...
 
 
+@dataclass(frozen=True, eq=False)
+class Unstored:
+    """A table whose rows are computed from other tables whenever they are read."""
+
+    function: Callable[..., Tensor]
+    tables: Sequence[Table]
+    #: Those of the tables that nothing else reads.
+    spare: Sequence[Table] = ()
+
+    @cached_property
+    def shape(self) -> tuple[int, int]:
+        return len(self), self[:1].shape[1]
+
+    @property
+    def device(self) -> torch.device:
+        return self.tables[0].device
+
+    def __len__(self) -> int:
+        return self.tables[0].shape[0]
+
+    def __getitem__(self, key: Any) -> Table:
+        if not isinstance(key, tuple):
+            return map_rows(self.function, *(table[key] for table in self.tables))
+        view = Unstored(lambda block: block[:, key[1]], [self])
+        return view if isinstance(key[0], slice) and key[0] == slice(None) else view[key[0]]
+
+    def reads(self, table: Table) -> bool:
+        return any(t is table or (isinstance(t, Unstored) and t.reads(table)) for t in self.tables)
+
+
+def unstored(function: Callable[..., Tensor], *tables: Table, spare: Sequence[Table] = ()) -> Table:
+    """Like `map_rows`, for a function that costs less to repeat than its large result to hold."""
+    if _workers(tables) or tables[0].shape[0] < _FEW_ROWS:
+        return map_rows(function, *tables, spare=spare)
+    return Unstored(function, tables, spare)
+
+
 def map_rows(function: Callable[..., Tensor], *tables: Table, spare: Sequence[Table] = ()) -> Table:
     """Apply a function to one block of rows after another. The ``spare`` tables are used up."""
     if workers := _workers(tables):
@@ -44,7 +83,7 @@ def map_rows(function: Callable[..., Tensor], *tables: Table, spare: Sequence[Ta
     n_rows = tables[0].shape[0]
     if n_rows <= CHUNK_ROWS:
         return function(*tables)
-    spare, out = [table for table in spare if isinstance(table, Tensor)], None
+    spare, out = _tensors(spare), None
     for rows in _chunks(n_rows):
         block = function(*(table[rows] for table in tables))
         if out is None:
@@ -77,10 +116,12 @@ def map_columns(
     """Apply a function of some columns and the matrices, which gives as many columns."""
     if workers := _workers([table]):
         return workers.map_columns(function, table, matrices)
+    if isinstance(table, Unstored):
+        table, is_spare = map_rows(Tensor.contiguous, table), True
     if table.shape[1] <= WIDEST_BLOCK or len(table) < _FEW_ROWS:
         return function(table, *matrices)
     out = table if is_spare else empty(table, *table.shape)
-    width = WIDEST_BLOCK // 3
+    width = 2 * WIDEST_BLOCK // 3
     for columns, into in zip(table.split(width, dim=1), out.split(width, dim=1), strict=True):
         into.copy_(function(columns, *matrices))
     return out
@@ -116,7 +157,12 @@ def lent(array: Any, device: torch.device) -> Table:
     """Return a fitted table for reading, without a copy where that is possible."""
     if not isinstance(array, np.ndarray):
         return array
-    return borrowed(np.ascontiguousarray(array)).to(device)
+    return borrowed(np.ascontiguousarray(array)).to(device, torch.float32)
+
+
+def _tensors(spare: Sequence[Table]) -> list[Tensor]:
+    nested = (_tensors(table.spare) if isinstance(table, Unstored) else [table] for table in spare)
+    return [table for tables in nested for table in tables if isinstance(table, Tensor)]
 
 
 def _workers(tables: Sequence[Table]) -> Workers | None:

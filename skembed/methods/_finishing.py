@@ -7,6 +7,10 @@ from skembed.base import LINKS, Recipe
 from skembed.methods._inputs import Inputs
 from skembed.methods._layout import Layout
 
+# Blocks come before the finishing, so that a search over that shares them. On a larger graph
+# they would not stay in the cache, and they come last, when there is room for them.
+_MOST_CACHED_NODES = 2**19
+
 
 def smooth(
     recipe: Recipe, rows: str, n_hops: int, strength: float = 1.0, step: str | None = None
@@ -30,7 +34,8 @@ def finish(
     rows = standard("standard_codes", codes)
     if getattr(recipe.steps[codes], "n_components", inputs.width) > layout.code_width:
         rows = recipe.add("reduce", steps.Reduce(width=layout.code_width), rows)
-    recipe.catch_up()  # before the finishing, so that searches over that share the blocks
+    if recipe.graph.context.n_nodes < _MOST_CACHED_NODES:
+        recipe.catch_up(*layout.places)
     rows = smooth(recipe, recipe.keep(rows), method.smoothing, inputs.relevance, step)
     rows = standard("smoothed", rows)
     if method.sharpening:
@@ -42,6 +47,7 @@ def finish(
         keeps_sizes = bool(inputs.n_columns) and "own_values" not in recipe.steps
         output = steps.OutputLength(width=layout.code_width, keeps_sizes=keeps_sizes)
         rows = recipe.add("output", output, rows)
+    recipe.catch_up(*layout.places)
     if layout.gains:
         gains = (1, *(steps.OUTPUT_LENGTH * gain for gain in layout.gains.values()))
         weights = tuple(gain / layout.square**0.5 for gain in gains)

@@ -24,6 +24,8 @@ class Layout:
     gains: dict[str, float] = field(default_factory=dict)
     #: The mean squared length of all blocks together, the codes included.
     square: float = 1.0
+    #: The blocks that need the most room while they are made.
+    places: list[str] = field(default_factory=list)
 
     def add(self, block: Block, length: float, *, is_unit: bool = False) -> None:
         """Give a block this typical length. Either its rows or its columns have unit size."""
@@ -68,6 +70,7 @@ def _lay_out(
         width = min(3 * total // 8 if is_table else total // 3, spare)
         for block in _places(recipe, width, with_combined=not has_place):
             layout.add(block, length * (block.width / width) ** 0.5, is_unit=True)
+            layout.places.append(block.rows)
 
     needed = most or total
     if is_table:

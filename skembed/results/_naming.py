@@ -18,18 +18,20 @@ def indexed_by(convert: Callable[[Any], Any]) -> Callable[[Class], Class]:
     puts around ``transform`` when the class is created.
     """
 
-    def decorate(cls: Class) -> Class:
-        wrapped = cls.transform  # type: ignore[attr-defined]
-
+    def indexing(wrapped: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(wrapped)
-        def transform(self: Any, X: Any) -> Any:
+        def method(self: Any, X: Any, *args: Any, **kwargs: Any) -> Any:
             samples = convert(X)
-            result = wrapped(self, samples)
+            result = wrapped(self, samples, *args, **kwargs)
             if isinstance(result, pd.DataFrame):
                 result.index = samples.node_ids
             return result
 
-        cls.transform = transform  # type: ignore[attr-defined]
+        return method
+
+    def decorate(cls: Class) -> Class:
+        for name in {"transform", "fit_transform"} & set(vars(cls)):
+            setattr(cls, name, indexing(getattr(cls, name)))
         return cls
 
     return decorate

@@ -17,6 +17,7 @@ def fold_in(step: Step, known: np.ndarray, links: sp.csr_array) -> Step:
     ones outward: each gets the mean row of its neighbours that already have one.
     """
     tables = {name: getattr(step, name)[known] for name in step.node_tables()}
+    tables = {name: t.astype(np.float32) if t.dtype == np.half else t for name, t in tables.items()}
     is_placed = known >= 0
     waiting = np.flatnonzero(~is_placed)
     for table in tables.values():

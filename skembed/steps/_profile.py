@@ -37,6 +37,8 @@ class OwnValues(RowStep):
     #: How much of a typical scaled row the chosen columns make up.
     share_: float = fitted()
 
+    is_cheap = True
+
     def fit(self, fitting: Fitting, scaled: ScaledRows) -> None:
         n_counts, everything = len(scaled.step.count_columns_), np.arange(scaled.shape[1])
         sample = ScaledRows(scaled.step, sample_rows(scaled.raw, fitting), scaled.device)

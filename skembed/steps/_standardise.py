@@ -55,6 +55,8 @@ class Join(RowStep):
 
     weights: tuple[float, ...]
 
+    is_cheap = True
+
     def apply(self, *tables: Tensor) -> Tensor:
         widths = [table.shape[1] for table in tables]
         out = tables[0].new_empty(len(tables[0]), sum(widths))

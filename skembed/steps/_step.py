@@ -63,8 +63,8 @@ class Step:
     #: "rows" if each row of the output needs only that row of the inputs. "columns" if each
     #: column needs only that column of the first input, and the edges.
     splits_by: ClassVar[str | None] = None
-    #: Whether the output is a fitted array, which must not be overwritten.
-    lends_output: ClassVar[bool] = False
+    #: Whether a large output is better computed again for each reader than held.
+    is_cheap: ClassVar[bool] = False
     #: Whether a later graph must have the fitted columns.
     reads_attributes: ClassVar[bool] = False
 

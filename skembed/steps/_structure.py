@@ -14,7 +14,6 @@ from skembed.linalg import (
     as_array,
     empty,
     hop_mean,
-    lent,
     map_columns,
     map_rows,
     row_normalised,
@@ -39,19 +38,18 @@ class Directions(Step):
     n_rounds: int
     optional: bool = False
 
+    #: In half precision, as it takes as much memory as a part of the embedding.
     basis_: np.ndarray = fitted(by_node=True)
 
-    lends_output = True
-
-    def fit(self, fitting: Fitting, graph: Source, links: sp.csr_array) -> None:
-        size = graph.context.n_nodes**-0.5
-        basis = smooth_directions(
-            graph.noise(fitting, self.rank), links, self.n_rounds, fitting, size
-        )
-        self.basis_ = as_array(basis) if isinstance(basis, Tensor) else basis
+    def fit(self, fitting: Fitting, graph: Source, links: sp.csr_array) -> Table:
+        basis = smooth_directions(graph.noise(fitting, self.rank), links, self.n_rounds, fitting)
+        size = len(basis) ** -0.5
+        basis = map_rows(lambda rows: (rows * size).half().float(), basis, spare=[basis])
+        self.basis_ = as_array(basis.half()) if isinstance(basis, Tensor) else basis
+        return basis
 
     def apply(self, graph: Source) -> Table:
-        return lent(self.basis_, graph.device)
+        return graph.on_device(self.basis_) if isinstance(self.basis_, np.ndarray) else self.basis_
 
 
 class HopMean(Propagation):
@@ -61,9 +59,7 @@ class HopMean(Propagation):
         return hop_mean(columns, step, self.n_hops)
 
 
-def smooth_directions(
-    noise: Table, links: sp.csr_array, n_rounds: int, sampler: Sampler, size: float = 1.0
-) -> Table:
+def smooth_directions(noise: Table, links: sp.csr_array, n_rounds: int, sampler: Sampler) -> Table:
     """Turn noise into white columns, by rounds of random-walk steps, unit rows and whitening.
 
     Unit rows keep a direction from settling on a few nodes, as an eigenvector can.
@@ -74,7 +70,7 @@ def smooth_directions(
         # Long rounds converge cheaply, and short ones bring back the weak directions.
         steps = partial(_there_and_back_, n_times=2 if rounds_left >= 2 else 1)
         rows = map_columns(steps, rows, walk, is_spare=True)
-        whiten = _whitening(unit_rows_(rows[sample]), 1.0 if rounds_left else size)
+        whiten = _whitening(unit_rows_(rows[sample]))
         rows = map_rows(whiten, rows, spare=[rows])
     return rows
 
@@ -88,10 +84,10 @@ def _there_and_back_(columns: Tensor, walk: sp.csr_array, n_times: int) -> Tenso
     return columns
 
 
-def _whitening(sample: Tensor, size: float) -> Callable[[Tensor], Tensor]:
+def _whitening(sample: Tensor) -> Callable[[Tensor], Tensor]:
     centre = sample.mean(dim=0)
     centred = sample - centre
     variances, axes = spectrum(centred.T @ centred / len(sample))
-    axes *= size * (variances.clamp_min(0) + 1e-6 * variances[0].abs() + 1e-8).rsqrt()
+    axes *= (variances.clamp_min(0) + 1e-6 * variances[0].abs() + 1e-8).rsqrt()
     shift = -centre @ axes
     return lambda rows: shift.addmm(unit_rows_(rows), axes)

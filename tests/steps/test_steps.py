@@ -1,12 +1,19 @@
+import mmap
+import pickle
+
 import numpy as np
+import pytest
 import scipy.sparse as sp
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
 from sklearn.preprocessing import normalize
 
+from skembed import Graph
+from skembed.datasets import make_graph
 from skembed.linalg import hop_mean
 from skembed.steps import Denoise, Sharpen, Sketch
 from tests.helpers import fitted_step, quick, scaled
@@ -40,14 +47,34 @@ def test_the_sketch_keeps_nearly_as_much_as_the_exact_svd():
     assert np.linalg.norm(dense @ basis) > 0.95 * np.linalg.norm(np.linalg.svd(dense)[1][:20])
 
 
-def test_chunks_change_nothing(planted, monkeypatch):
-    whole = quick("DiffusionEmbedding", cache=False).fit_transform(planted[0])
+@pytest.mark.parametrize("name", ["DiffusionEmbedding", "DANE", "SANRL", "MVCDNE", "DMGI"])
+def test_what_saves_memory_on_a_large_graph_changes_nothing(name, monkeypatch):
+    graph, estimator = make_graph(300, n_attributes=12)[0], quick(name, n_components=48)
+    grown = Graph(graph.adjacency, graph.attributes).add_nodes(1).add_edges([(300, 0), (0, 1)])
+    whole = clone(estimator).set_params(cache=False).fit(graph).transform(grown)
+    monkeypatch.setattr("skembed.linalg._memory._LARGE", 1)
+    monkeypatch.setattr("skembed.linalg._memory._HUGE_PAGE", mmap.PAGESIZE)
+    monkeypatch.setattr("skembed.nn._layers._SMALL_TABLE", 1)
+    monkeypatch.setattr("skembed.graph._edges._LARGE", 1)
     for name, value in ("CHUNK_ROWS", 17), ("WIDEST_BLOCK", 6), ("_FEW_ROWS", 1):
         monkeypatch.setattr(f"skembed.linalg._tables.{name}", value)
     monkeypatch.setattr("skembed.graph._edges._BLOCK_ROWS", 13)
+    assert_allclose(estimator.fit(graph).transform(grown), whole, atol=5e-3)
+    copy = Graph(graph.adjacency * 1, graph.attributes).add_nodes(1)
     assert_allclose(
-        quick("DiffusionEmbedding", cache=False).fit_transform(planted[0]), whole, atol=1e-3
+        estimator.transform(pickle.loads(pickle.dumps(copy)))[:-1], estimator.embedding_, atol=1e-4
     )
+
+
+def test_the_vectors_that_fit_transform_returns_are_the_callers_own(planted, monkeypatch):
+    monkeypatch.setattr("skembed.linalg._memory._TWIN_BYTES", 1)
+    estimator = quick("DiffusionEmbedding")
+    vectors, expected = estimator.fit_transform(planted[0]), clone(estimator).fit(planted[0])
+    assert_array_equal(vectors, expected.embedding_)
+    vectors[:5] = 0
+    estimator.embedding_[5:] = 0
+    assert_array_equal(estimator.embedding_[:5], expected.embedding_[:5])
+    assert_array_equal(vectors[5:], expected.embedding_[5:])
 
 
 def test_denoising_draws_rows_toward_their_group():
