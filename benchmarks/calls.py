@@ -1,4 +1,4 @@
-"""The calls around a fit: cold starts, containers, new nodes, files and searches."""
+"""The calls around a fit: cold starts, containers, files and searches."""
 
 import os
 import subprocess
@@ -48,22 +48,15 @@ def seconds_in_new_process(script, **env):
     )
 
 
-def first_and_later_calls(folder):
-    """Yield each method's cold start, and how fast it embeds 100 new PubMed nodes."""
-    data, n = load("pubmed")[1], 19_617
-    old = Graph(data.adjacency[:n, :n], data.attributes[:n])
-    edges = np.column_stack(data.adjacency[n:].nonzero()) + np.array([n, 0])
-    new = old.add_nodes(data.attributes[n:]).add_edges(edges)[n:]
+def cold_starts(folder):
+    """Yield each method's cold start."""
     for method in METHODS:
         row = {"method": method}
         cold, cache = COLD_START.format(method), str(folder / method)
         if method in ("SANRL", "Node2Vec", "Asp2Vec"):
             row["first ever start, s"] = seconds_in_new_process(cold, NUMBA_CACHE_DIR=cache)
         row["cold start, s"] = seconds_in_new_process(cold, NUMBA_CACHE_DIR=cache)
-        make(method).fit(old[:30].subgraph())
-        fitted, row["fit, s"] = timed(make(method).fit, old)
-        seconds = np.median([timed(fitted.transform, new)[1] for _ in range(3)])
-        yield row | {"100 new nodes, s": seconds, "ratio": f"{row['fit, s'] / seconds:.1f}x"}
+        yield row
 
 
 def container_calls(n_nodes, path):
@@ -74,9 +67,6 @@ def container_calls(n_nodes, path):
     yield "graph[half]", seconds
     fitted = make("DiffusionEmbedding").fit(graph)
     yield "transform(half)", timed(fitted.transform, half)[1]
-    grown, seconds = timed(lambda: graph.add_nodes(data.attributes[:1]).add_edges([(n_nodes, 0)]))
-    yield "add_nodes, add_edges", seconds
-    yield "transform(one new node)", timed(fitted.transform, grown[-1])[1]
     yield "split_edges", timed(split_edges, graph)[1]
     # An exact search in many dimensions is quadratic; a tree serves a few.
     yield "KNeighborsGraph, 3 columns", timed(KNeighborsGraph().fit, data.attributes[:, :3])[1]
@@ -127,7 +117,7 @@ def other_calls(path):
 def main():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        report("starts", pd.DataFrame(first_and_later_calls(folder)), digits=2)
+        report("starts", pd.DataFrame(cold_starts(folder)), digits=2)
         records = [
             (call, f"{n:,} nodes", s)
             for n in SIZES

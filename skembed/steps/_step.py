@@ -88,7 +88,7 @@ class Step:
 
     def is_local(self, graph: Any) -> bool:
         """Whether ``apply`` can run on a piece of this graph, as `skembed._halo` describes."""
-        return True
+        return type(self).__module__.startswith("skembed.")  # others' steps must say so
 
     def check(self) -> None:
         """Raise if a list of fitted arrays does not suit the settings."""

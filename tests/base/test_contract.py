@@ -211,3 +211,9 @@ def test_import_is_light():
         "skembed.Graph; assert not {'torch', 'numba'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_verbose_names_every_step(make, planted, capsys):
+    fitted = make(verbose=True, cache=False).fit(planted[0])
+    shown = capsys.readouterr().err
+    assert all(f"fitting {name}" in shown for name in fitted.steps_)
