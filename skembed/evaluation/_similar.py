@@ -2,12 +2,18 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from sklearn.preprocessing import normalize
+from sklearn.utils import assert_all_finite, gen_batches
 
 from skembed._parameters import integer
-from skembed.graph import Graph, as_graph, context_of, view
+from skembed.base import BaseEmbedding
+from skembed.graph import Graph, Grown, as_graph, context_of, parts_of, view
 from skembed.results import best_partners, node_vectors
+
+# A block stays in the cache between its lengths and its products.
+_BLOCK_ENTRIES = 2**17
 
 
 def most_similar(embedding: Any, graph: Graph, nodes: Any, *, k: int = 10) -> pd.DataFrame:
@@ -36,7 +42,37 @@ def most_similar(embedding: Any, graph: Graph, nodes: Any, *, k: int = 10) -> pd
     """
     integer(1).check("k", k)
     graph = as_graph(graph)
-    whole, candidates = view(context_of(graph)), graph.indices
-    vectors = normalize(node_vectors(embedding, whole))
-    sources = whole.select(nodes).indices
-    return best_partners(graph, sources, lambda rows: (vectors[rows] @ vectors.T)[:, candidates], k)
+    whole, candidates = view(parts_of(graph)), graph.indices
+    old, new = _vectors(embedding, whole)
+
+    def cosines(sources: np.ndarray) -> np.ndarray:
+        wanted = normalize(
+            np.array([old[s] if s < len(old) else new[s - len(old)] for s in sources])
+        )
+        step = max(_BLOCK_ENTRIES // old.shape[1], 1)
+        blocks = (
+            part[rows] for part in (old, new) if len(part) for rows in gen_batches(len(part), step)
+        )
+        scores = np.hstack([_cosines(wanted, block) for block in blocks])
+        assert_all_finite(scores, input_name="embedding")
+        return scores[:, candidates]
+
+    return best_partners(graph, whole.select(nodes).indices, cosines, k)
+
+
+def _vectors(embedding: Any, whole: Graph) -> tuple[np.ndarray, np.ndarray]:
+    """Return the vectors in two parts, so that the fitted ones need no copy."""
+    if isinstance(embedding, BaseEmbedding) and hasattr(embedding, "embedding_"):
+        fitted, parts = embedding.schema_.fingerprint, parts_of(whole)
+        has_grown = isinstance(parts, Grown) and parts.since(fitted) is not None
+        if has_grown or context_of(whole).schema.fingerprint == fitted:
+            old = embedding.embedding_
+            return old, np.asarray(embedding.transform(whole[len(old) :]))
+    vectors = node_vectors(embedding, whole)
+    return vectors, vectors[:0]
+
+
+def _cosines(units: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    rows = rows.astype(units.dtype, copy=False)
+    lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))
+    return units @ rows.T / np.where(lengths == 0, 1, lengths)

@@ -1,10 +1,12 @@
 """Statistics of the edge attributes around each node."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import scipy.sparse as sp
 
+from skembed._halo import common
 from skembed.graph._columns import column_names
 from skembed.graph._context import Context
 from skembed.graph._validation import as_csr
@@ -51,7 +53,9 @@ def edge_ages(context: Context, is_new: np.ndarray | None = None) -> tuple[np.nd
     if events is None or events.times is None:
         raise ValueError("The fitted graph had times, and this one has none. Build it with time=.")
     is_old = np.ones(len(events.ends), bool) if is_new is None else ~is_new[events.ends].any(axis=1)
-    ages = events.ages(is_old if is_old.any() else slice(None))
+    times = events.times[is_old] if is_old.any() else events.times
+    clock = common(times.max(keepdims=True) if len(times) else times)
+    ages = replace(events, times=np.append(events.times, clock)).ages(slice(-1, None))
     nodes, rows = _ends(events.ends, "all", is_new)
     found = dict(group_statistics(nodes, ages[rows].clip(0), context.n_nodes))
     return found["max"], found["min"]

@@ -9,6 +9,7 @@ import scipy.sparse as sp
 from torch import Tensor
 
 from skembed import steps
+from skembed._halo import shared
 from skembed._parameters import Rule, integer
 from skembed.base import GRAPH, LINKS, BaseEmbedding, Recipe
 from skembed.graph import (
@@ -42,25 +43,22 @@ class NamedColumns(Step):
     def columns(self, graph: Source, *tables: Any) -> Named:
         raise NotImplementedError
 
-    def is_local(self, graph: Source) -> bool:
-        return False
-
     def fit(self, fitting: Fitting, graph: Source, *tables: Any) -> Tensor:
-        self.names_, table = self._table(graph, *tables)
+        return self._fit_to(graph, self.columns(graph, *tables))
+
+    def _fit_to(self, graph: Source, columns: Named) -> Tensor:
+        self.names_, table = self._table(graph, columns)
         n_known = np.maximum(np.count_nonzero(~np.isnan(table), axis=0), 1)
         self.means_ = (np.nansum(table, axis=0, dtype=float) / n_known).astype(np.float32)
         return graph.on_device(np.where(np.isnan(table), self.means_, table))
 
     def apply(self, graph: Source, *tables: Any) -> Tensor:
-        table = self._table(graph, *tables)[1]
+        table = self._table(graph, self.columns(graph, *tables))[1]
         return graph.on_device(np.where(np.isnan(table), self.means_, table))
 
-    def _table(self, graph: Source, *tables: Any) -> tuple[list[str], np.ndarray]:
+    def _table(self, graph: Source, columns: Named) -> tuple[list[str], np.ndarray]:
         largest = np.finfo(np.float32).max
-        pairs = [
-            (n, c.clip(-largest, largest).astype(np.float32))
-            for n, c in self.columns(graph, *tables)
-        ]
+        pairs = [(n, c.clip(-largest, largest).astype(np.float32)) for n, c in columns]
         table = np.array([column for _, column in pairs], np.float32)
         return [name for name, _ in pairs], table.reshape(-1, graph.context.n_nodes).T
 
@@ -162,13 +160,21 @@ class EdgesAround(NamedColumns):
     reads_attributes = True
 
     def fit(self, fitting: Fitting, graph: Source) -> Tensor:
-        events, summaries = graph.context.events, edge_summaries(graph.context, _EDGE_STATISTICS)[0]
+        events = graph.context.events
+        summaries, names = edge_summaries(graph.context, _EDGE_STATISTICS, graph.new)
         self.chosen_ = _fullest(summaries, len(_EDGE_STATISTICS) * 5 * self.most)
         self.has_times_ = events is not None and events.times is not None
-        return super().fit(fitting, graph)
+        return self._fit_to(graph, self._named(graph, summaries, names))
+
+    def is_local(self, graph: Source) -> bool:
+        # Without an old edge, the latest of all new ones sets the clock.
+        events = graph.context.events
+        return not self.has_times_ or (events is not None and len(events.ends) > 0)
 
     def columns(self, graph: Source) -> Named:
-        summaries, names = edge_summaries(graph.context, _EDGE_STATISTICS, graph.new)
+        return self._named(graph, *edge_summaries(graph.context, _EDGE_STATISTICS, graph.new))
+
+    def _named(self, graph: Source, summaries: sp.csr_array, names: list[str]) -> Named:
         for index, values in zip(self.chosen_, summaries[:, self.chosen_].toarray().T, strict=True):
             yield f"edge_{names[index]}", values
         if self.has_times_:
@@ -185,12 +191,13 @@ def _fullest(matrix: sp.csr_array, most: int) -> np.ndarray:
 
 
 def _around(name: str, values: np.ndarray, edges: sp.csr_array, wanted: tuple[str, ...]) -> Named:
-    found = dict(group_statistics(entry_rows(edges), values[edges.indices], len(values)))
+    found = dict(group_statistics(entry_rows(edges), shared(values)[edges.indices], len(values)))
     return ((f"{name}_{statistic}", found[statistic]) for statistic in wanted)
 
 
 def _mean(values: np.ndarray, edges: sp.csr_array) -> np.ndarray:
     """Return the mean of the neighbours' known values, or NaN."""
+    values = shared(values)
     sums, counts = (edges.sign() @ np.column_stack([np.nan_to_num(values), ~np.isnan(values)])).T
     return sums / np.where(counts > 0, counts, np.nan)
 

@@ -16,7 +16,7 @@ from skembed._limits import require_memory
 from skembed._parameters import Rule, integer, one_of
 from skembed.base import GRAPH, LINKS, BaseEmbedding, Recipe
 from skembed.graph import Context, as_frame, as_indicators
-from skembed.linalg import SparseOperator
+from skembed.linalg import EdgeOperator, SparseOperator
 from skembed.preprocessing._features import MOST_CHANNELS
 from skembed.steps import Fitting, Source, Step, fitted
 
@@ -59,9 +59,10 @@ class TargetsAround(Step):
         ]
 
     def apply(self, graph: Source, walks: list[sp.csr_array]) -> Tensor:
-        operators = [SparseOperator(walk, graph.device) for walk in walks]
         out = graph.on_device(np.zeros((len(self.folds_), len(self.names_)), np.float32))
-        for fold in np.unique(self.folds_):
+        for fold in np.union1d(0, self.folds_):
+            # A new node has no label, so only what that fold sees is handed on to it.
+            operators = [(SparseOperator if fold else EdgeOperator)(w, graph.device) for w in walks]
             sees, rows = self._sees(fold), np.flatnonzero(self.folds_ == fold)
             known = np.column_stack([np.where(sees[:, None], self.targets_, 0), sees])
             prior, blocks = graph.on_device(self.priors_[fold]), []
@@ -75,9 +76,6 @@ class TargetsAround(Step):
                     blocks += [torch.where(shares > 0, sums / shares, prior), gain * shares]
             out[rows] = torch.hstack(blocks)
         return out
-
-    def is_local(self, graph: Source) -> bool:
-        return False
 
     def _sees(self, fold: int) -> np.ndarray:
         return (self.folds_ > 0) & (self.folds_ != fold)

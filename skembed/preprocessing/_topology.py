@@ -3,6 +3,7 @@
 import numpy as np
 import scipy.sparse as sp
 
+from skembed._halo import common, shared
 from skembed._kernels import kernel
 from skembed.graph import entry_rows, keep_entries, row_sums
 
@@ -15,12 +16,22 @@ def pagerank(incoming: sp.csr_array, outgoing: sp.csr_array, is_new: np.ndarray)
     totals = row_sums(outgoing)
     shares = _DAMPING / np.where(totals > 0, totals, np.inf)
     incoming = incoming.astype(float)
+
+    def flow(arriving: np.ndarray, is_open: np.ndarray) -> np.ndarray:
+        ranks = arriving
+        for _ in range(round(np.log(_TOLERANCE) / np.log(_DAMPING))):
+            arriving = is_open * (incoming @ (arriving * shares))
+            if not arriving.any():
+                break
+            ranks = ranks + arriving
+        return ranks
+
     # With the same start for every node, sinks need no special case: the scale absorbs them.
-    ranks = arriving = np.ones(len(totals))
-    for _ in range(round(np.log(_TOLERANCE) / np.log(_DAMPING))):
-        arriving = incoming @ (arriving * shares)
-        ranks = ranks + arriving
-    return ranks / ranks[is_new == is_new.all()].sum()
+    ranks = flow(1.0 * ~is_new, ~is_new)
+    handed_on = shared(ranks * shares, reach=np.inf)
+    if is_new.any():
+        ranks = ranks + flow(is_new * (1 + incoming @ handed_on), is_new)
+    return ranks / common(ranks[is_new == is_new.all()].sum())
 
 
 def clustering(links: sp.csr_array, is_new: np.ndarray) -> np.ndarray:
@@ -30,17 +41,49 @@ def clustering(links: sp.csr_array, is_new: np.ndarray) -> np.ndarray:
     ranks = np.lexsort([degrees, ~is_new]).argsort()
     upward = keep_entries(links, ranks[entry_rows(links)] < ranks[links.indices])
     triangles = _triangles(links.indptr, links.indices, upward.indptr, upward.indices)
+    whole, places = common(links), shared(np.where(is_new, -1, np.arange(len(is_new))))
+    if whole is not links:  # a piece lacks the links among its old nodes
+        whole = whole if whole.has_sorted_indices else whole.sorted_indices()
+        old = keep_entries(links, ~is_new[links.indices])
+        triangles += _links_among(old.indptr, places[old.indices], whole.indptr, whole.indices)
     return 2 * triangles / np.maximum(degrees * (degrees - 1), 1)
 
 
 def core_numbers(links: sp.csr_array, is_new: np.ndarray) -> np.ndarray:
-    """Return the largest k for which each node is in a subgraph of degrees of at least k."""
-    whole = links.maximum(links.T) if is_new.any() else links
-    cores = _peel(whole.indptr, whole.indices)
-    if is_new.any():
-        old = keep_entries(links, ~is_new[entry_rows(links)])
-        cores = np.where(is_new, cores, _peel(old.indptr, old.indices))
-    return cores
+    """Return the largest k for which each node is in a subgraph of degrees of at least k.
+
+    Old nodes keep theirs. A new one has the largest k with k neighbours of at least k.
+    """
+    degrees, old = np.diff(links.indptr), keep_entries(links, ~is_new[entry_rows(links)])
+    cores = shared(_peel(old.indptr, old.indices, np.diff(old.indptr)), reach=np.inf)
+    if not is_new.any():
+        return cores
+    readers = keep_entries(links, is_new[entry_rows(links)]).T.tocsr()
+    return _peel(readers.indptr, readers.indices, np.where(is_new, degrees, cores))
+
+
+@kernel
+def _links_among(
+    group_bounds: np.ndarray, members: np.ndarray, bounds: np.ndarray, neighbours: np.ndarray
+) -> np.ndarray:
+    """Count the links within each group, by looking the shorter list up in the longer."""
+    counts = np.zeros(len(group_bounds) - 1)
+    for row in range(len(counts)):
+        group = np.sort(members[group_bounds[row] : group_bounds[row + 1]])
+        for node in group:
+            around = neighbours[bounds[node] : bounds[node + 1]]
+            is_short = len(around) < len(group)
+            counts[row] += _n_found(around, group) if is_short else _n_found(group, around)
+    return counts / 2
+
+
+@kernel
+def _n_found(wanted: np.ndarray, ordered: np.ndarray) -> int:
+    total = 0
+    for value in wanted:
+        at = np.searchsorted(ordered, value)
+        total += at < len(ordered) and ordered[at] == value
+    return total
 
 
 @kernel
@@ -60,9 +103,9 @@ def _triangles(
 
 
 @kernel
-def _peel(bounds: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
+def _peel(bounds: np.ndarray, neighbours: np.ndarray, degrees: np.ndarray) -> np.ndarray:
     """Remove nodes in order of their remaining degree, which buckets keep sorted."""
-    degrees = (bounds[1:] - bounds[:-1]).astype(np.int64)
+    degrees = degrees.astype(np.int64)
     order = np.argsort(degrees, kind="mergesort")
     starts = np.searchsorted(degrees[order], np.arange(degrees.max() + 1))
     places = np.empty_like(order)

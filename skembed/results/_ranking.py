@@ -8,7 +8,7 @@ import pandas as pd
 import scipy.sparse as sp
 
 from skembed._limits import require_memory
-from skembed.graph import Graph, context_of, join_by_id
+from skembed.graph import Graph, context_of, join_by_id, parts_of
 
 _SCORES_PER_BLOCK = 2**23
 _BYTES_PER_PARTNER = 64
@@ -25,12 +25,12 @@ def best_partners(
 
     ``score`` maps positions of sources to a row of scores for the candidates.
     """
-    targets, ids = candidates.indices, context_of(candidates).schema.index
+    targets, whole = candidates.indices, parts_of(candidates)
     k = min(k, len(targets))
     require_room_for_partners(k, len(sources))
     best = np.zeros((len(sources), k), int)
     best_scores = np.zeros((len(sources), k))
-    step = max(_SCORES_PER_BLOCK // len(ids), 1)
+    step = max(_SCORES_PER_BLOCK // whole.n_nodes, 1)
     for start in range(0, len(sources) if k else 0, step):
         block = slice(start, start + step)
         scores = score(sources[block])
@@ -44,8 +44,8 @@ def best_partners(
     found = best_scores > -np.inf
     return pd.DataFrame(
         {
-            "source": ids[sources[found.nonzero()[0]]],
-            "target": ids[targets[best[found]]],
+            "source": whole.lookup.ids_at(sources[found.nonzero()[0]]),
+            "target": whole.lookup.ids_at(targets[best[found]]),
             "score": best_scores[found],
         }
     )
@@ -68,6 +68,8 @@ def node_vectors(embedding: Any, graph: Graph) -> np.ndarray:
     """Return a row for each selected node, from a fitted estimator or an array of those rows."""
     if hasattr(embedding, "fit"):
         vectors = np.asarray(embedding.transform(graph))
+    elif isinstance(embedding, np.ndarray):
+        vectors = embedding
     else:
         ids = context_of(graph).schema.index
         vectors = np.asarray(join_by_id(embedding, graph.node_ids, "the vectors", ids))

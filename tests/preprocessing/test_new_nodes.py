@@ -1,0 +1,56 @@
+"""New nodes get their features from their own edges, as on the full path."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from pandas.testing import assert_frame_equal
+
+from skembed import Graph
+from skembed.datasets import make_graph
+from skembed.evaluation import most_similar
+from skembed.preprocessing import NeighborFeatures, NeighborTargetEncoder
+from tests.base.test_serving import NEIGHBOURS, N, base, full_path, grown, no_whole_graph  # noqa: F401
+from tests.helpers import quick
+
+TANGLED = [*NEIGHBOURS, list(range(30)), [-2, -3, -4, 1, 2], [-2, -3, -4, 1]]
+
+
+@pytest.mark.parametrize("kind", ["plain", "layers", "bare", "events"])
+@pytest.mark.parametrize("model", [NeighborFeatures(), NeighborTargetEncoder(cv=3)], ids=str)
+def test_each_new_node_gets_the_row_of_the_full_path(model, kind, no_whole_graph):  # noqa: F811
+    model.fit(base(kind)[:60], np.arange(60) % 3)
+    expected = full_path(model, grown(kind, TANGLED))
+    no_whole_graph()
+    graph = grown(kind, TANGLED)
+    for node in range(N - 1, len(graph)):
+        assert_allclose(model.transform(graph[[node]])[0], expected[node], rtol=1e-4, atol=1e-6)
+    assert_allclose(model.transform(graph), expected, rtol=1e-4, atol=1e-6)
+
+
+def test_a_new_core_number_counts_neighbours_of_at_least_that_core():
+    clique = Graph(1 - np.eye(4)).add_nodes(1).add_edges([(4, 0)])
+    model = NeighborFeatures().set_output(transform="pandas").fit(clique)
+    graph = clique.add_nodes(3).add_edges([(5, 0), (5, 1), (5, 4), (6, 5), (6, 2), (7, 6)])
+    rows = model.transform(graph[5:])
+    assert rows.core_number.tolist() == [2, 2, 1]
+    assert_allclose(rows.clustering, [2 / 6, 0, 0])
+
+
+def test_the_nearest_nodes_in_a_grown_graph(no_whole_graph):  # noqa: F811
+    model, nodes = quick("DiffusionEmbedding").fit(base("plain")), ["n4", f"n{N + 2}"]
+    whole = grown("plain", NEIGHBOURS)
+    expected = most_similar(full_path(model, whole), whole, nodes)
+    no_whole_graph()
+    assert_frame_equal(most_similar(model, grown("plain", NEIGHBOURS), nodes), expected, atol=1e-4)
+
+
+def test_the_nearest_nodes_need_no_copy_of_the_vectors():
+    graph = make_graph(3000, n_attributes=0)[0]
+    model = quick("DiffusionEmbedding", n_components=128).fit(graph)
+    tracemalloc.start()
+    most_similar(model, graph, [7])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < model.embedding_.nbytes / 4
