@@ -90,6 +90,15 @@ class Grown(Lookup):
         """Return the graph as it was, perhaps with more columns."""
         return self._until(stage.n_nodes, stage.n_edges)
 
+    def appended_span(self) -> np.ndarray:
+        """Return times among which are the first and the last of the appended edges."""
+        batches = [batch.rows["times"] for batch in self.edges.batches]
+        return np.array([extreme for times in batches for extreme in (times.min(), times.max())])
+
+    def types_of_added(self, nodes: np.ndarray) -> np.ndarray:
+        """Return the types of appended nodes, whose positions must rise."""
+        return self.nodes.take(nodes - self.base.n_nodes, "types")["types"]
+
     def ids_at(self, nodes: np.ndarray) -> pd.Index:
         ids, is_added = self.base.schema.node_ids, nodes >= self.base.n_nodes
         if ids is None:

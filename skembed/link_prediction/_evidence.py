@@ -1,6 +1,7 @@
 """All that a `LinkPredictor` knows of a pair, in columns that mean the same in any graph."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
@@ -8,8 +9,9 @@ import torch
 from sklearn.preprocessing import normalize
 
 from skembed._kernels import kernel
+from skembed.graph import number_types, with_values
 from skembed.linalg import Sampler, SparseOperator, as_array, spectrum
-from skembed.link_prediction._network import Network
+from skembed.link_prediction._network import Network, Wiring
 
 _RANKS = (8, 32, 96, 256)
 _ROUNDS = 6
@@ -21,7 +23,7 @@ _DAMPING = 2
 class Evidence:
     """A graph, its nodes' vectors, and the factors of a low-pass filter of its edges."""
 
-    network: Network
+    network: Wiring
     vectors: np.ndarray
     left: np.ndarray
     right: np.ndarray
@@ -29,8 +31,7 @@ class Evidence:
     @classmethod
     def gather(cls, network: Network, vectors: np.ndarray, seed: int) -> "Evidence":
         sampler = Sampler(np.random.default_rng(seed), torch.device("cpu"))
-        unit = normalize(np.nan_to_num(vectors)).astype(np.float32, order="C")
-        return cls(network, unit, *low_pass(network, sampler))
+        return cls(network, unit_rows(vectors), *low_pass(network, sampler))
 
     def columns(self, pairs: np.ndarray, *, directed: bool, timed: bool) -> np.ndarray:
         network = self.network
@@ -55,6 +56,62 @@ class Evidence:
         filtered += _products(self.right, self.left, pairs, ranks)
         counts = np.log1p(np.array(list(named.values()))).T
         return np.hstack([counts, cosines, np.arcsinh(100 * filtered)])
+
+
+@dataclass
+class FoldIn:
+    """Gives new nodes factors and kinds from their edges to the nodes of a fitted graph."""
+
+    old: Network
+    left: np.ndarray
+    right: np.ndarray
+
+    def is_start_of(self, network: Network) -> bool:
+        """Whether a graph is the fitted one followed by new nodes and their edges."""
+        old, n_old = self.old, self.old.n_nodes
+        if (old.context.node_types is None) != (network.context.node_types is None):
+            return False
+        known = old.context.schema.locate(network.context.schema)
+        is_alike = np.array_equal(known[:n_old], np.arange(n_old))
+        return is_alike and not (network.links[:n_old, :n_old] != old.links).nnz
+
+    def rows(
+        self, old: np.ndarray, edges: sp.csr_array, types: np.ndarray | None
+    ) -> list[np.ndarray]:
+        """Return kinds and both factors: of some old nodes, and then for each row of ``edges``.
+
+        These are the singular vectors' own equations, so an old node's edges would give it
+        about the factors that it has.
+        """
+        shares = 1 / (self.old.degrees[edges.indices] + _DAMPING)
+        mean = with_values(edges, shares.astype(np.float32))
+        new = self._kinds(edges, types), mean @ self.right, mean @ self.left / self._squares
+        tables = self.old.kinds, self.left, self.right
+        return [np.concatenate([table[old], rows]) for table, rows in zip(tables, new, strict=True)]
+
+    def _kinds(self, edges: sp.csr_array, types: np.ndarray | None) -> np.ndarray:
+        if types is not None:
+            return np.array([self._numbers.get(name, len(self._numbers)) for name in types], int)
+        if len(self.old.joins) == 1:
+            return np.zeros(edges.shape[0], int)
+        # Of two sides, the one that fewer neighbours are on; 2 stands for an unknown one.
+        signs = np.array([1, -1, 0])[self.old.kinds[edges.indices]]
+        votes = with_values(edges, signs).sum(axis=1)
+        return np.where(votes == 0, 2, votes > 0)
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return {name: number for number, name in enumerate(number_types(self.old.context)[0])}
+
+    @cached_property
+    def _squares(self) -> np.ndarray:
+        """The squared singular values."""
+        shares = (1 / (self.old.degrees + _DAMPING)).astype(np.float32)
+        return np.einsum("ij,ij,i->j", self.left, self.left, shares) + np.float32(1e-6)
+
+
+def unit_rows(vectors: np.ndarray) -> np.ndarray:
+    return normalize(np.nan_to_num(vectors)).astype(np.float32, order="C")
 
 
 def low_pass(network: Network, sampler: Sampler) -> tuple[np.ndarray, np.ndarray]:

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from skembed.graph import Context, edge_matrix, links
+from skembed.graph import Context, edge_matrix
 from skembed.link_prediction._network import Network
-from skembed.link_prediction._pairs import entries
+from skembed.link_prediction._pairs import entries, masked
 
 HIDDEN_SHARE = 0.12
 N_CANDIDATES = 80
@@ -32,10 +32,7 @@ def hide_edges(network: Network, rng: np.random.Generator) -> tuple[Context, np.
         (network.arrows if network.is_directed else sp.triu(network.links)).nonzero()
     )
     hidden = edges[rng.permutation(len(edges))[: max(round(HIDDEN_SHARE * len(edges)), 1)]]
-    mask = links(
-        edge_matrix(hidden[:, 0], hidden[:, 1], network.n_nodes), directed=network.is_directed
-    )
-    return context.derive(**context.map_edges(lambda matrix: matrix - matrix * mask)), hidden
+    return context.derive(**masked(context, hidden, directed=network.is_directed)), hidden
 
 
 def draw_examples(

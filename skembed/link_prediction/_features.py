@@ -7,9 +7,10 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skembed.graph import context_of
+from skembed.graph import Grown, context_of, parts_of
 from skembed.link_prediction._guard import refuse_leaks
-from skembed.link_prediction._network import Network
+from skembed.link_prediction._local import Surroundings, are_few, forget, prepared
+from skembed.link_prediction._network import Network, Wiring
 from skembed.link_prediction._pairs import NodePairs, as_pairs
 from skembed.results import indexed_by
 
@@ -43,14 +44,30 @@ class PairFeatures(TransformerMixin, BaseEstimator):
         directed, timed = bool(network.is_directed), network.has_times
         self.names_ = list(network.features(X.indices[:0], directed=directed, timed=timed))
         self.is_directed_, self.has_times_ = directed, timed
+        forget(self)
         return self
 
     def transform(self, X: NodePairs) -> np.ndarray:
         """Return a row for each pair, from the pairs' own graph."""
         check_is_fitted(self)
-        network = X.remember(Network, lambda: Network(context_of(X.graph)))
-        columns = network.features(X.indices, directed=self.is_directed_, timed=self.has_times_)
+        wiring: Wiring
+        if are_few(X):
+            nodes, pairs = np.unique(X.indices.ravel(), return_inverse=True)
+            wiring, pairs = self._surroundings(X, nodes), pairs.reshape(-1, 2)
+        else:
+            wiring, pairs = X.remember(Network, lambda: Network(context_of(X.graph))), X.indices
+        columns = wiring.features(pairs, directed=self.is_directed_, timed=self.has_times_)
         return np.column_stack(list(columns.values()))
+
+    def _surroundings(self, X: NodePairs, nodes: np.ndarray) -> Surroundings:
+        grown = parts_of(X.graph)
+        if isinstance(grown, Grown) and grown.stages:
+            stage = grown.stages[0]
+            old = prepared(self, stage.fingerprint, lambda: Network(grown.at(stage)))
+            return Surroundings(old, grown, nodes)
+        whole = context_of(X.graph)
+        old = prepared(self, whole.schema.fingerprint, lambda: Network(whole))
+        return Surroundings(old, whole, nodes)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the names of the output columns."""

@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.utils.validation import column_or_1d
 
-from skembed.graph import Context, Schema, context_of
+from skembed.graph import Context, Grown, Schema, context_of, parts_of
 from skembed.link_prediction._pairs import NodePairs, all_edges, are_linked
 
 
@@ -27,6 +27,9 @@ def refuse_other_split(
     pairs: NodePairs, fitted: Schema, fitted_edges: Callable[[], sp.csr_array]
 ) -> None:
     """Raise for an edge that is hidden in the pairs' graph, but was in sight in the fitted one."""
+    parts = parts_of(pairs.graph)
+    if pairs.layer is None and isinstance(parts, Grown) and parts.since(fitted.fingerprint):
+        return  # growing hides no edge
     context = context_of(pairs.graph)
     if context.schema.fingerprint != fitted.fingerprint:
         known = pairs.remember(fitted, lambda: fitted.locate(context.schema))[pairs.indices]

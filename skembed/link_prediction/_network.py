@@ -1,9 +1,10 @@
 """A graph as link prediction reads it: who is linked, which way, and who could be."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,7 +19,63 @@ _ROWS_PER_THREAD = 2000
 _POPULAR_SHARE = 10
 
 
-class Network:
+class Ages(NamedTuple):
+    """The time since each node's first and last edge, and since each pair's last, or NaN."""
+
+    first: np.ndarray
+    last: np.ndarray
+    of_pairs: np.ndarray
+    longest: float
+
+
+class Wiring(ABC):
+    """What the features of pairs are made from."""
+
+    degrees: np.ndarray
+    kinds: np.ndarray
+
+    @property
+    @abstractmethod
+    def directed_degrees(self) -> tuple[np.ndarray, ...]:
+        """Each node's number of edges out, and in."""
+
+    @abstractmethod
+    def paths(self, pairs: np.ndarray) -> np.ndarray:
+        """Return a column for each of the ``PATH_NAMES``."""
+
+    @abstractmethod
+    def ways(self, pairs: np.ndarray) -> np.ndarray:
+        """Return 1 for an edge out, 2 for one in, 3 for both, and 0 for none."""
+
+    @abstractmethod
+    def ages(self, pairs: np.ndarray) -> Ages: ...
+
+    def features(self, pairs: np.ndarray, *, directed: bool, timed: bool) -> dict[str, np.ndarray]:
+        """Return named columns for pairs of positions."""
+        from skembed.link_prediction._paths import PATH_NAMES
+
+        columns: dict[str, Any] = dict(
+            zip(PATH_NAMES if directed else PATH_NAMES[:-4], self.paths(pairs).T, strict=False)
+        )
+        union = self.degrees[pairs].sum(axis=1) - columns["common_neighbors"]
+        columns["jaccard"] = columns["common_neighbors"] / np.maximum(union, 1)
+        way = self.ways(pairs)
+        columns["edge"] = way & 1 if directed else way > 0
+        by_end = {"degree": self.degrees[pairs.T]}
+        if directed:
+            columns["reverse_edge"] = way >> 1
+            by_end["out_degree"], by_end["in_degree"] = (d[pairs.T] for d in self.directed_degrees)
+        if timed:
+            ages = self.ages(pairs)
+            by_end["first_edge_age"] = np.nan_to_num(ages.first[pairs.T])
+            by_end["last_edge_age"] = np.nan_to_num(ages.last[pairs.T], nan=ages.longest)
+            columns["pair_age"] = np.nan_to_num(ages.of_pairs, nan=ages.longest)
+        for name, values in by_end.items():
+            columns[f"source_{name}"], columns[f"target_{name}"] = values
+        return {name: np.asarray(values, np.float32) for name, values in columns.items()}
+
+
+class Network(Wiring):
     """The edges of all layers, without weights or self-loops."""
 
     def __init__(self, context: Context, kinds_of: "Network | None" = None) -> None:
@@ -30,7 +87,7 @@ class Network:
         self.degrees = np.diff(self.links.indptr)
         kinds: np.ndarray = node_kinds(context, guess=True) if kinds_of is None else kinds_of.kinds
         #: Nodes of unknown kind have the last number.
-        self.kinds: np.ndarray = np.where(kinds < 0, kinds.max() + 1, kinds).astype(np.int32)
+        self.kinds = np.where(kinds < 0, kinds.max() + 1, kinds).astype(np.int32)
         #: Whether edges join each two kinds. A kind without edges may join any.
         self.joins = np.zeros((self.kinds.max() + 1,) * 2, bool)
         self.joins[self.kinds[entry_rows(self.links)], self.kinds[self.links.indices]] = True
@@ -50,8 +107,26 @@ class Network:
         """The pairs not to suggest. An edge can be returned only where some are."""
         return self.arrows if self.has_returns else self.links
 
-    def features(self, pairs: np.ndarray, *, directed: bool, timed: bool) -> dict[str, np.ndarray]:
-        """Return named columns for pairs of positions."""
+    @cached_property
+    def directed_degrees(self) -> tuple[np.ndarray, ...]:
+        return np.diff(self.arrows.indptr), np.bincount(self.arrows.indices, minlength=self.n_nodes)
+
+    @cached_property
+    def node_ages(self) -> tuple[np.ndarray, np.ndarray]:
+        return edge_ages(self.context)
+
+    @cached_property
+    def longest_age(self) -> float:
+        return float(np.nanmax(self.node_ages[0], initial=0))
+
+    @cached_property
+    def time_span(self) -> np.ndarray:
+        """The first and the last time, if there is an edge."""
+        times = self.context.events.times  # type: ignore[union-attr]
+        assert times is not None
+        return times[[times.argmin(), times.argmax()] if len(times) else []]
+
+    def paths(self, pairs: np.ndarray) -> np.ndarray:
         from skembed.link_prediction._paths import PATH_NAMES, count_paths
 
         order, ways = np.argsort(pairs[:, 0], kind="stable"), self.links.data.astype(np.int8)
@@ -60,28 +135,18 @@ class Network:
             lambda rows: count_paths(self.links.indptr, self.links.indices, ways, rows),
             pairs[order].astype(np.int64),
         )
-        columns: dict[str, Any] = dict(
-            zip(PATH_NAMES if directed else PATH_NAMES[:-4], paths.T, strict=False)
-        )
-        union = self.degrees[pairs].sum(axis=1) - columns["common_neighbors"]
-        columns["jaccard"] = columns["common_neighbors"] / np.maximum(union, 1)
-        way = entries(self.links, pairs).astype(int)
-        columns["edge"] = way & 1 if directed else way > 0
-        by_node = {"degree": self.degrees}
-        if directed:
-            columns["reverse_edge"] = way >> 1
-            by_node["out_degree"] = np.diff(self.arrows.indptr)
-            by_node["in_degree"] = np.bincount(self.arrows.indices, minlength=self.n_nodes)
-        if timed:
-            first, last = edge_ages(self.context)
-            longest = np.nanmax(first, initial=0)
-            by_node["first_edge_age"] = np.nan_to_num(first)
-            by_node["last_edge_age"] = np.nan_to_num(last, nan=longest)
-            keys = pair_keys(pairs, self.n_nodes)
-            columns["pair_age"] = self._pair_ages.reindex(keys, fill_value=longest)
-        for name, values in by_node.items():
-            columns[f"source_{name}"], columns[f"target_{name}"] = values[pairs.T]
-        return {name: np.asarray(values, np.float32) for name, values in columns.items()}
+        return paths
+
+    def ways(self, pairs: np.ndarray) -> np.ndarray:
+        return entries(self.links, pairs).astype(int)
+
+    def ages(self, pairs: np.ndarray) -> Ages:
+        return Ages(*self.node_ages, self.pair_ages(pairs), self.longest_age)
+
+    def pair_ages(self, pairs: np.ndarray) -> np.ndarray:
+        (keys, ages), wanted = self._ages_by_key, pair_keys(pairs, self.n_nodes)
+        at = keys.searchsorted(wanted)
+        return np.where(keys[at] == wanted, ages[at], np.nan)
 
     def candidates(self, sources: np.ndarray, targets: np.ndarray, count: int) -> np.ndarray:
         """Return pairs: for each source ``count`` of the targets nearby, and the most popular.
@@ -126,10 +191,12 @@ class Network:
         return pairs[pairs[:, 0] != pairs[:, 1]]
 
     @cached_property
-    def _pair_ages(self) -> pd.Series:
+    def _ages_by_key(self) -> tuple[np.ndarray, np.ndarray]:
+        """The keys of the pairs with an edge, and a last one that ends every search."""
         events = self.context.events
         assert events is not None
-        return pd.Series(events.ages()).groupby(pair_keys(events.ends, self.n_nodes)).min()
+        ages = pd.Series(events.ages()).groupby(pair_keys(events.ends, self.n_nodes)).min()
+        return np.append(ages.index, np.iinfo(np.int64).max), np.append(ages, np.nan)
 
 
 def _in_threads(compute: Callable[[np.ndarray], np.ndarray], rows: np.ndarray) -> np.ndarray:

@@ -9,7 +9,17 @@ import pandas as pd
 import scipy.sparse as sp
 from scipy.special import logit
 
-from skembed.graph import Context, Graph, as_graph, context_of, find_pairs, select_rows, view
+from skembed.graph import (
+    Context,
+    Graph,
+    as_graph,
+    edge_matrix,
+    find_pairs,
+    links,
+    parts_of,
+    select_rows,
+    view,
+)
 
 
 class NodePairs:
@@ -48,7 +58,7 @@ class NodePairs:
     memory: dict[Any, Any] | None = None
 
     def __init__(self, graph: Graph, pairs: Any) -> None:
-        context = context_of(as_graph(graph))
+        context = parts_of(as_graph(graph))
         self.graph = view(context)
         self.indices = find_pairs(context, pairs)
 
@@ -60,8 +70,9 @@ class NodePairs:
     @property
     def node_ids(self) -> pd.MultiIndex:
         """The ids of each pair's source and target."""
-        levels = [self.graph.node_ids] * 2
-        return pd.MultiIndex(levels, list(self.indices.T), names=["source", "target"])
+        nodes, codes = np.unique(self.indices.ravel(), return_inverse=True)
+        levels = [self.graph[nodes].node_ids] * 2
+        return pd.MultiIndex(levels, [codes[0::2], codes[1::2]], names=["source", "target"])
 
     def remember(self, key: Any, compute: Callable[[], Any]) -> Any:
         """Return something about the whole graph: from ``memory``, if there is one."""
@@ -107,6 +118,12 @@ def all_edges(context: Context) -> sp.csr_array:
     """Return a matrix that is non-zero wherever the adjacency or any layer is."""
     first, *others = (m for m in (context.adjacency, *context.layers.values()) if m is not None)
     return sum(others, first)
+
+
+def masked(context: Context, pairs: np.ndarray, *, directed: bool = False) -> dict[str, Any]:
+    """Return the arguments for ``derive`` that remove the pairs' edges from every matrix."""
+    mask = links(edge_matrix(pairs[:, 0], pairs[:, 1], context.n_nodes), directed=directed)
+    return context.map_edges(lambda matrix: matrix - matrix * mask)
 
 
 def are_linked(edges: sp.csr_array, pairs: np.ndarray) -> np.ndarray:

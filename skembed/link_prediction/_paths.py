@@ -19,13 +19,13 @@ PATH_NAMES = (
     "paths_backward",
     "common_predecessors",
 )
-_LONGEST_LIST = 2048
+LONGEST_LIST = 2048
 _MIDDLE_NODES = 300
 
 
 @inlined
 def _stride(bounds: np.ndarray, node: Any) -> int:
-    return 1 + (bounds[node + 1] - bounds[node]) // _LONGEST_LIST
+    return 1 + (bounds[node + 1] - bounds[node]) // LONGEST_LIST
 
 
 @kernel

@@ -1,5 +1,6 @@
 """Link prediction in one estimator."""
 
+import copy
 from typing import Any, Self
 
 import numpy as np
@@ -13,11 +14,12 @@ from sklearn.utils.validation import check_is_fitted
 from skembed._limits import require_memory
 from skembed._parameters import NONE, RANDOM_STATE, Rule, check_parameters, make_rng
 from skembed.base import torch_scope
-from skembed.graph import Graph, as_graph, context_of, view
+from skembed.graph import Graph, Grown, as_graph, context_of, parts_of, view
 from skembed.linalg import Sampler
-from skembed.link_prediction._evidence import Evidence
+from skembed.link_prediction._evidence import Evidence, FoldIn, unit_rows
 from skembed.link_prediction._examples import draw_examples, hide_edges
 from skembed.link_prediction._guard import refuse_leaks, refuse_other_split, target_edges
+from skembed.link_prediction._local import Surroundings, are_few, forget, prepared
 from skembed.link_prediction._network import Network
 from skembed.link_prediction._odds import fit_odds, log_odds
 from skembed.link_prediction._pairs import NodePairs, as_pairs, confidence
@@ -32,6 +34,8 @@ _RULES = {
 }
 _N_EDGES, _N_HARD, _MOST_ROUNDS = 30_000, 400_000, 16
 _LEAST_EDGES = 4
+# A graph that has grown to more than so many times its fitted nodes gets factors of its own.
+_MOST_GROWTH = 1.25
 
 
 class LinkPredictor(ClassifierMixin, BaseEstimator):
@@ -105,6 +109,7 @@ class LinkPredictor(ClassifierMixin, BaseEstimator):
             seed_=seed,
             tables_=[evidence.vectors, evidence.left, evidence.right],
         )
+        forget(self)
         return self
 
     def decision_function(self, X: NodePairs) -> np.ndarray:
@@ -119,8 +124,12 @@ class LinkPredictor(ClassifierMixin, BaseEstimator):
         if not len(pairs):
             return np.zeros(0)
         with torch_scope():
-            evidence = pairs.remember(self, lambda: self._evidence(pairs))
-            columns = evidence.columns(pairs.indices, **self.kind_)
+            if are_few(pairs) and self._can_serve(pairs.graph):
+                nodes, rows = np.unique(pairs.indices.ravel(), return_inverse=True)
+                evidence, rows = self._evidence_around(pairs.graph, nodes), rows.reshape(-1, 2)
+            else:
+                evidence, rows = evidence_of(self, pairs), pairs.indices
+            columns = evidence.columns(rows, **self.kind_)
             if isinstance(self.classifier_, list):
                 return log_odds(self.classifier_, columns).astype(float)
         return confidence(self.classifier_, columns)
@@ -181,9 +190,46 @@ class LinkPredictor(ClassifierMixin, BaseEstimator):
         network = pairs.remember(Network, lambda: Network(context))
         if context.schema.fingerprint == context_of(self.graph_).schema.fingerprint:
             return Evidence(network, *self.tables_)
-        return Evidence.gather(network, dense(self.embedding_.transform(pairs.graph)), self.seed_)
+        vectors, n_old = dense(self.embedding_.transform(pairs.graph)), len(self.graph_)
+        if not (self._is_near_in_size(pairs.graph) and self._fold_in().is_start_of(network)):
+            return Evidence.gather(network, vectors, self.seed_)
+        edges, network = network.links[n_old:, :n_old], copy.copy(network)
+        types = None if context.node_types is None else context.node_types[n_old:]
+        network.kinds, *factors = self._fold_in().rows(np.arange(n_old), edges, types)
+        return Evidence(network, unit_rows(vectors), *factors)
 
-    def _vectors(self, pairs: NodePairs) -> np.ndarray:
-        """Return the unit vectors of the pairs' graph, in which `top_links` seeks candidates."""
-        with torch_scope():
-            return pairs.remember(self, lambda: self._evidence(pairs)).vectors
+    def _evidence_around(self, graph: Graph, nodes: np.ndarray) -> Evidence:
+        parts, fold_in = parts_of(graph), self._fold_in()
+        around = Surroundings(fold_in.old, parts, nodes)
+        old, new = np.split(nodes, [nodes.searchsorted(len(self.graph_))])
+        if len(graph) == len(self.graph_):
+            vectors = self.tables_[0][nodes]
+        else:
+            vectors = unit_rows(dense(self.embedding_.transform(graph[nodes])))
+        if len(new):
+            assert isinstance(parts, Grown)
+            types = None if parts.base.node_types is None else parts.types_of_added(new)
+            around.kinds, *factors = fold_in.rows(old, around.edges_to_old(), types)
+        else:
+            around.kinds, *factors = (t[old] for t in (fold_in.old.kinds, *self.tables_[1:]))
+        return Evidence(around, vectors, *factors)
+
+    def _can_serve(self, graph: Graph) -> bool:
+        """Whether a graph is the fitted one, or has only gained new nodes and their edges."""
+        parts, fitted = parts_of(graph), context_of(self.graph_).schema.fingerprint
+        if isinstance(parts, Grown) and parts.since(fitted):
+            return self._is_near_in_size(graph)
+        return context_of(graph).schema.fingerprint == fitted
+
+    def _is_near_in_size(self, graph: Graph) -> bool:
+        return len(self.graph_) <= len(graph) <= _MOST_GROWTH * len(self.graph_)
+
+    def _fold_in(self) -> FoldIn:
+        fitted, factors = context_of(self.graph_), self.tables_[1:]
+        return prepared(self, fitted.schema.fingerprint, lambda: FoldIn(Network(fitted), *factors))
+
+
+def evidence_of(model: LinkPredictor, pairs: NodePairs) -> Evidence:
+    """Return what a fitted model knows of the pairs' whole graph."""
+    with torch_scope():
+        return pairs.remember(model, lambda: model._evidence(pairs))

@@ -10,6 +10,7 @@ from skembed.graph import Graph, as_graph, context_of, links, view
 from skembed.link_prediction._examples import N_CANDIDATES
 from skembed.link_prediction._network import Network
 from skembed.link_prediction._pairs import NodePairs, as_pairs, confidence, entries, with_indices
+from skembed.link_prediction._predictor import LinkPredictor, evidence_of
 from skembed.results import best_partners, node_vectors, require_room_for_partners
 
 _PAIRS_PER_CALL = 262_144
@@ -82,8 +83,10 @@ def _candidates(
         rows, columns = np.nonzero(network.joins[network.kinds[sources]][:, network.kinds[targets]])
         return network.distinct(np.column_stack([sources[rows], targets[columns]]))
     pairs = network.candidates(sources, targets, count)
-    if hasattr(model, "_vectors") and template.graph.shape[1]:
-        alike = _nearest(model._vectors(template), network, sources, targets, count // 4)
+    if isinstance(model, LinkPredictor) and template.graph.shape[1]:
+        alike = _nearest(
+            evidence_of(model, template).vectors, network, sources, targets, count // 4
+        )
         ends = [template.graph.select(alike[end]).indices for end in ("source", "target")]
         pairs = network.distinct(np.vstack([pairs, np.column_stack(ends)]))
     return pairs

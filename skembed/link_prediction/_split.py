@@ -10,10 +10,10 @@ from scipy.sparse.csgraph import minimum_spanning_tree
 
 from skembed._limits import require_memory
 from skembed._parameters import BOOLEAN, POSITIVE, make_rng, one_of, real
-from skembed.graph import Context, Graph, as_graph, context_of, edge_matrix, find_pairs, links, view
+from skembed.graph import Context, Graph, as_graph, context_of, find_pairs, links, view
 from skembed.link_prediction._guard import target_edges
 from skembed.link_prediction._negatives import draw_non_edges, is_repeat, nearby_pairs, random_pairs
-from skembed.link_prediction._pairs import NodePairs, all_edges, are_linked, with_indices
+from skembed.link_prediction._pairs import NodePairs, all_edges, are_linked, masked, with_indices
 from skembed.link_prediction._sides import node_kinds
 
 _BYTES_PER_NON_EDGE = 200  # while drawing; mostly the set of those taken
@@ -142,8 +142,7 @@ def _past_and_future(
 
 
 def _without(context: Context, hidden: np.ndarray, layer: Hashable | None) -> Context:
-    mask = links(edge_matrix(hidden[:, 0], hidden[:, 1], context.n_nodes))
-    parts = context.map_edges(lambda matrix: matrix - matrix * mask)
+    parts = masked(context, hidden)
     if layer is not None and context.layers:
         parts = {"adjacency": None, "layers": context.layers | {layer: parts["layers"][layer]}}
     return context.derive(**parts)
