@@ -66,8 +66,9 @@ def _vectors(embedding: Any, whole: Graph) -> tuple[np.ndarray, np.ndarray]:
         fitted, parts = embedding.schema_.fingerprint, parts_of(whole)
         has_grown = isinstance(parts, Grown) and parts.since(fitted) is not None
         if has_grown or context_of(whole).schema.fingerprint == fitted:
-            old = embedding.embedding_
-            return old, np.asarray(embedding.transform(whole[len(old) :]))
+            old, new = embedding.embedding_, whole[len(embedding.embedding_) :]
+            # One node first: many at once would count as a batch job, and read the whole graph.
+            return old, np.vstack([embedding.transform(new[:1]), embedding.transform(new[1:])])
     vectors = node_vectors(embedding, whole)
     return vectors, vectors[:0]
 

@@ -210,6 +210,7 @@ class NeighborFeatures(BaseEmbedding):
     its spread and extremes;
     the same of the edge attributes; and the ages of a node's first and last edge. Each
     neighbour counts once. Where there is nothing to measure, a column has its mean.
+    A node that comes after the fit changes no fitted node's row, not even its core number.
 
     Parameters
     ----------

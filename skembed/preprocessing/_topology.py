@@ -82,7 +82,8 @@ def _n_found(wanted: np.ndarray, ordered: np.ndarray) -> int:
     total = 0
     for value in wanted:
         at = np.searchsorted(ordered, value)
-        total += at < len(ordered) and ordered[at] == value
+        if at < len(ordered) and ordered[at] == value:
+            total += 1
     return total
 
 

@@ -1,13 +1,14 @@
 """New nodes get their features from their own edges, as on the full path."""
 
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 
-from skembed import Graph
+from skembed import Graph, load, save
 from skembed.datasets import make_graph
 from skembed.evaluation import most_similar
 from skembed.preprocessing import NeighborFeatures, NeighborTargetEncoder
@@ -54,3 +55,13 @@ def test_the_nearest_nodes_need_no_copy_of_the_vectors():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < model.embedding_.nbytes / 4
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("model", [NeighborFeatures(), NeighborTargetEncoder(cv=3)], ids=str)
+def test_a_mapped_model_serves_threads(model, tmp_path):
+    save(model.fit(base("events")[:60], np.arange(60) % 3), tmp_path / "model")
+    twin, graph = load(tmp_path / "model", mmap_mode="r"), grown("events", TANGLED)
+    with ThreadPoolExecutor(3) as pool:
+        rows = list(pool.map(lambda node: twin.transform(graph[[node]])[0], range(N, len(graph))))
+    assert_allclose(rows, full_path(model, graph)[N:], rtol=1e-4, atol=1e-6)

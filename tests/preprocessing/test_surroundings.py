@@ -66,8 +66,11 @@ def test_a_new_node_is_described_as_in_a_fit_and_moves_no_old_row(planted):
         assert_allclose(fitted.transform(grown)[:120], fitted.embedding_, rtol=1e-5)
     assert frame(fitted).transform(grown[120]).loc[120, f"y={y[7]}_hop1"] > 0.5
     new, refit = (frame(NeighborFeatures()).fit(g).transform(grown[120]) for g in (graph, grown))
-    exact = ["degree", "clustering", "core_number", "x3_mean", "x3_std", "x3_max"]
+    exact = ["degree", "clustering", "x3_mean", "x3_std", "x3_max"]
     assert_allclose(new[exact], refit[exact], rtol=1e-5)
+    # A refit may raise the neighbours' core numbers, which a new node takes as they are.
+    cores = frame(NeighborFeatures()).fit_transform(graph).core_number[[7, *around]]
+    assert new.core_number[120] == max(k for k in range(len(cores) + 1) if sum(cores >= k) >= k)
 
 
 def test_new_nodes_move_no_old_row_on_layers():
