@@ -76,7 +76,7 @@ class Tiles:
 
     def __setitem__(self, key: tuple[slice, slice], block: Attributes) -> None:
         """Write the tiles that a block covers, which it must do exactly."""
-        (top, *_), (left, *_) = (s.indices(n) for s, n in zip(key, self.shape, strict=True))
+        top, left = (part.start or 0 for part in key)
         for band, rows in _overlaps(self.bands, range(top, top + block.shape[0])):
             for strip, columns in _overlaps(self.strips, range(left, left + block.shape[1])):
                 tile = block[rows.start - top : rows.stop - top]

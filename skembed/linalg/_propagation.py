@@ -93,8 +93,13 @@ def row_normalised(matrix: sp.csr_array, damping: float = 0.0) -> sp.csr_array:
     """Return ``D^-1 A``, the step of a random walk, with ``damping`` times the mean added to D."""
     sums = row_sums(matrix)
     sums += damping * sums.mean() if damping else 0
-    values = np.repeat(sums.astype(np.float32), np.diff(matrix.indptr))
-    return with_values(matrix, np.divide(matrix.data, values, out=values, casting="same_kind"))
+    values = np.empty(matrix.nnz, np.float32)
+    for rows, block in row_blocks(matrix):
+        start = matrix.indptr[rows.start or 0]
+        values[start : start + block.nnz] = block.data / np.repeat(
+            sums[rows], np.diff(block.indptr)
+        )
+    return with_values(matrix, values)
 
 
 def symmetrically_normalised_(matrix: sp.csr_array) -> sp.csr_array:

@@ -11,7 +11,7 @@ from torch.nn.functional import gelu, pad
 from skembed._schedule import Schedule
 from skembed.linalg import Sampler, as_array, spectrum
 from skembed.nn import Dense, Model, train
-from skembed.steps import Bends, Fitting, RowStep, fitted
+from skembed.steps import Bends, Fitting, RowStep, compress_, fitted
 
 # Longer or faster training fits the columns better, but serves a later model less well.
 N_EPOCHS = 10
@@ -72,7 +72,7 @@ class MaskedBends(RowStep):
 
     def apply(self, rows: Tensor) -> Tensor:
         units = gelu(Dense(self.layer_, rows.device)(rows))
-        return Dense(self.readout_, rows.device)(torch.hstack([units, rows]))
+        return compress_(Dense(self.readout_, rows.device)(torch.hstack([units, rows])))
 
 
 def _readout(units: Tensor, rows: Tensor, width: int) -> Tensor:

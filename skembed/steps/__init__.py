@@ -17,7 +17,14 @@ from skembed.steps._links import (
     WalkMatrix,
 )
 from skembed.steps._output import OUTPUT_LENGTH, OutputLength, Popularity
-from skembed.steps._profile import Bends, Degrees, OwnValues, StandardiseColumns, Surroundings
+from skembed.steps._profile import (
+    Bends,
+    Degrees,
+    OwnValues,
+    StandardiseColumns,
+    Surroundings,
+    compress_,
+)
 from skembed.steps._relevance import Opposition, Relevance
 from skembed.steps._scale import Scale, ScaledRows, Unscaled
 from skembed.steps._sketch import Sketch
@@ -75,6 +82,7 @@ __all__ = [
     "WholeLinks",
     "WholeMean",
     "added",
+    "compress_",
     "fitted",
     "fold_in",
     "share_kept",

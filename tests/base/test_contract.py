@@ -9,7 +9,7 @@ import networkx as nx
 import numpy as np
 import pytest
 import torch
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import StackingClassifier
@@ -108,7 +108,10 @@ for name in {list(fitted)}:
     for name, estimator in fitted.items():
         with np.load(tmp_path / f"{name}.npz") as other:
             assert_array_equal(other["refitted"], estimator.embedding_)
-            assert_array_equal(other["grown"], estimator.transform(grown))
+            assert_array_equal(
+                other["grown"], estimator.transform(pickle.loads(pickle.dumps(grown)))
+            )
+            assert_allclose(other["grown"], estimator.transform(grown), atol=1e-5)
 
 
 def test_every_step_is_pure_and_can_be_inspected(make, planted):

@@ -53,7 +53,7 @@ def test_worker_processes_map_the_graph_and_agree_with_a_serial_search():
     data = make_graph(10_000)
 
     def is_mapped(graph):
-        array = context_of(graph).attributes.data
+        array = context_of(graph).attributes
         while not isinstance(array, np.memmap | None):
             array = array.base
         return array is not None

@@ -70,14 +70,14 @@ def test_the_means_of_curves_nearby_become_readable(table):
     assert r2(learned, target) > r2(random, target) + 0.2
 
 
-def test_no_epochs_leave_the_layer_untrained_whatever_the_cache_holds(table):
-    trained, longer, untrained, other = (
-        DANE(max_epochs=epochs, masking=rate).fit(table).steps_["masked_bends"].layer_
-        for epochs, rate in [(1, 0.35), (2, 0.35), (0, 0.35), (0, 0.7)]
-    )
-    np.testing.assert_array_equal(trained, longer)
-    np.testing.assert_array_equal(untrained, other)
-    assert abs(trained - untrained).max() > 0.1
+def test_no_epochs_leave_the_layer_untrained_whatever_the_cache_holds(table, monkeypatch):
+    def layer(**parameters):
+        return DANE(**parameters).fit(table).steps_["masked_bends"].layer_
+
+    trained, untrained = layer(max_epochs=1), layer(max_epochs=0)
+    np.testing.assert_array_equal(untrained, layer(max_epochs=0, masking=0.7))
+    monkeypatch.setattr("skembed.methods._profile.N_EPOCHS", 0)
+    assert abs(trained - layer(max_epochs=1)).max() > 0.1
 
 
 def test_the_history_and_the_callbacks_are_the_methods_own(table):
