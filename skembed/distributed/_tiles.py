@@ -71,7 +71,8 @@ class Tiles:
     def __getitem__(self, key: Any) -> Any:
         if not isinstance(key, tuple):
             return self._read(key)
-        view = replace(self, columns=self._shown[key[1]])
+        columns: slice = key[1]
+        view = replace(self, columns=self._shown[columns])
         return view if isinstance(key[0], slice) and key[0] == slice(None) else view._read(key[0])
 
     def __setitem__(self, key: tuple[slice, slice], block: Attributes) -> None:

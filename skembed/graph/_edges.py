@@ -56,10 +56,15 @@ def links(
     if is_new is not None:
         keep &= is_new[rows] | ~is_new[matrix.indices]
     del rows
-    kept, weights = keep_entries(matrix, keep), matrix.data
-    if kept.nnz >= _LARGE and not weights.flags.writeable and weights.min() == weights.max():
-        return with_values(kept, weights[: kept.nnz])  # equal weights need no copy
+    kept = keep_entries(matrix, keep)
+    if not matrix.data.flags.writeable and _has_equal_weights(matrix):
+        return with_values(kept, matrix.data[: kept.nnz])  # they need no copy
     return kept
+
+
+def _has_equal_weights(matrix: sp.csr_array) -> bool:
+    """Of a small matrix this is not worth knowing."""
+    return matrix.nnz >= _LARGE and matrix.data.min() == matrix.data.max()
 
 
 def _is_large_and_symmetric(matrix: sp.csr_array) -> bool:
@@ -91,6 +96,8 @@ def row_blocks(matrix: sp.csr_array) -> Iterator[tuple[slice, sp.csr_array]]:
 
 def row_sums(matrix: sp.csr_array) -> np.ndarray:
     """Return the sum of each row, in double precision."""
+    if _has_equal_weights(matrix):
+        return np.diff(matrix.indptr) * float(matrix.data[0])
     sums = np.zeros(matrix.shape[0])
     for rows, block in row_blocks(matrix):
         filled = block.indptr[1:] > block.indptr[:-1]

@@ -29,9 +29,9 @@ def as_array(tensor: Tensor) -> np.ndarray:
     return tensor.contiguous().numpy(force=True)
 
 
-def thinned(rows: Tensor) -> Tensor:
-    """Return about a thousand evenly spaced rows."""
-    return rows[:: 1 if len(rows) <= 1024 else 1 + len(rows) // 1024]
+def thinned(rows: Tensor, most: int = 1024) -> Tensor:
+    """Return evenly spaced rows."""
+    return rows[:: 1 if len(rows) <= most else 1 + len(rows) // most]
 
 
 def lengths(rows: Tensor) -> Tensor:

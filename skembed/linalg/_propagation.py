@@ -11,7 +11,7 @@ from skembed.linalg._dense import borrowed, dominant_subspace
 from skembed.linalg._memory import empty
 from skembed.linalg._sampler import Sampler
 
-_BLOCK_ROWS = 4096
+_BLOCK_ROWS = 8192
 
 
 class SparseOperator:

@@ -41,10 +41,11 @@ class Channels(Step):
         if len(layers) < 2:
             layers = {COMBINED: graph.context.combined()}
         largest = sorted(layers, key=lambda number: -layers[number].nnz)
+        both_ways = combined if len(layers) == 1 else None
         chosen = [(COMBINED, BOTH)] * (len(layers) > self.most)
         chosen += [(number, BOTH) for number in sorted(largest[: self.most - len(chosen)])]
         for number in largest:
-            if len(chosen) + 2 <= self.most and _is_directed(layers[number], combined):
+            if len(chosen) + 2 <= self.most and _is_directed(layers[number], both_ways):
                 chosen += [(number, OUT), (number, IN)]
         self.chosen_ = np.array(chosen)
 
@@ -68,10 +69,10 @@ def _largest(edges: sp.csr_array) -> float:
     return edges.data.max(initial=1)
 
 
-def _is_directed(edges: sp.csr_array, combined: sp.csr_array) -> bool:
+def _is_directed(edges: sp.csr_array, both_ways: sp.csr_array | None) -> bool:
     """Compare two products, which is far cheaper than a transpose."""
-    if edges is combined:
-        return False
+    if both_ways is not None and np.may_share_memory(edges.data, both_ways.data):
+        return False  # `links` found nothing to add
     probe = np.random.default_rng(0).random(edges.shape[0])
     return not np.allclose(edges @ probe, probe @ edges, rtol=1e-5, atol=0)
 

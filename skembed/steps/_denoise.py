@@ -1,7 +1,6 @@
 """Pull vectors toward the groups that they belong to, from coarse to fine."""
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from skembed.linalg import TINY, as_array, like, unit_rows_
@@ -41,5 +40,6 @@ class Denoise(RowStep):
     def _memberships(self, points: Tensor, centres: Tensor) -> Tensor:
         """Return a row for each centre. A point's shares sum to 1 in each clustering."""
         scores = unit_rows_(centres.clone()).div_(self.temperature) @ points.T
-        parts = scores.split(self.group_counts_.tolist())
-        return torch.vstack([part.softmax(dim=0) for part in parts])
+        for part in scores.split(self.group_counts_.tolist()):
+            part.sub_(part.amax(dim=0)).exp_().div_(part.sum(dim=0))
+        return scores

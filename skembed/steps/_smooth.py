@@ -12,17 +12,17 @@ from skembed.linalg import (
     Sampler,
     Table,
     as_array,
-    column_means,
     hop_mean,
     like,
     map_columns,
     map_rows,
     mean_square,
-    sum_rows,
+    thinned,
 )
 from skembed.steps._step import Fitting, Propagation, fitted
 
 _PROBES = 16
+_SAMPLE_ROWS = 65_536
 
 
 class Smooth(Propagation):
@@ -42,7 +42,8 @@ class Smooth(Propagation):
             return None
         around = map_columns(partial(hop_mean, n_hops=self.n_hops), rows, step)
         mix = fitting.normal(rows.shape[1], _PROBES)
-        self.kept_ = as_array(_length_ratio(_probe(around, mix), _probe(rows, mix)))
+        probes = (thinned(table, _SAMPLE_ROWS) @ mix for table in (around, rows))
+        self.kept_ = as_array(_length_ratio(*probes))
         return map_rows(self._add_, around, rows, spare=[around])
 
     def apply(self, columns: Tensor, step: sp.csr_array) -> Tensor:
@@ -54,15 +55,12 @@ class Smooth(Propagation):
 
 def share_kept(rows: Table, step: sp.csr_array, n_hops: int, sampler: Sampler) -> Tensor:
     """Return about how long the rows' centred surroundings are, relative to the rows."""
-    probe = _probe(rows, sampler.normal(rows.shape[1], _PROBES))
-    return _length_ratio(map_columns(partial(hop_mean, n_hops=n_hops), probe, step), probe)
+    mix = sampler.normal(rows.shape[1], _PROBES)
+    probe = map_rows(lambda block: block @ mix, rows)
+    around = map_columns(partial(hop_mean, n_hops=n_hops), probe, step)
+    return _length_ratio(thinned(around, _SAMPLE_ROWS), thinned(probe, _SAMPLE_ROWS))
 
 
-def _probe(rows: Table, mix: Tensor) -> Table:
-    return map_rows(lambda block: block @ mix, rows)
-
-
-def _length_ratio(around: Table, rows: Table) -> Tensor:
-    centre = column_means(around)
-    spread = sum_rows(lambda block: (block - centre).square().sum(), around) / len(around)
-    return ((spread + TINY) / (mean_square(rows) + TINY)).sqrt().clamp_min(0.01)
+def _length_ratio(around: Tensor, rows: Tensor) -> Tensor:
+    ratio = (mean_square(around - around.mean(dim=0)) + TINY) / (mean_square(rows) + TINY)
+    return ratio.sqrt().clamp_min(0.01)

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import scipy.sparse as sp
 from torch import Tensor
+from torch.nn.functional import pad
 
 from skembed.linalg import (
     Sampler,
@@ -26,6 +27,7 @@ from skembed.steps._step import Fitting, Propagation, Step, fitted
 # A walk forgets a little at each node of few edges, or every twig would claim a direction.
 _DAMPING = 0.5
 _SAMPLE_ROWS = 16_384
+_LINE = 16  # floats
 
 
 class Directions(Step):
@@ -64,13 +66,15 @@ def smooth_directions(noise: Table, links: sp.csr_array, n_rounds: int, sampler:
 
     Unit rows keep a direction from settling on a few nodes, as an eigenvector can.
     """
-    walk, rows = row_normalised(links, _DAMPING), noise
+    walk, rank = row_normalised(links, _DAMPING), noise.shape[1]
+    # Rows that fill whole cache lines are read faster.
+    rows = map_rows(lambda block: pad(block, (0, -rank % _LINE)), noise, spare=[noise])
     sample = sampler.sample(len(rows), _SAMPLE_ROWS)
     for rounds_left in reversed(range(n_rounds)):
         # Long rounds converge cheaply, and short ones bring back the weak directions.
         steps = partial(_there_and_back_, n_times=2 if rounds_left >= 2 else 1)
         rows = map_columns(steps, rows, walk, is_spare=True)
-        whiten = _whitening(unit_rows_(rows[sample]))
+        whiten = _whitening(unit_rows_(rows[sample, :rank]), rows.shape[1] if rounds_left else rank)
         rows = map_rows(whiten, rows, spare=[rows])
     return rows
 
@@ -84,10 +88,12 @@ def _there_and_back_(columns: Tensor, walk: sp.csr_array, n_times: int) -> Tenso
     return columns
 
 
-def _whitening(sample: Tensor) -> Callable[[Tensor], Tensor]:
+def _whitening(sample: Tensor, width: int) -> Callable[[Tensor], Tensor]:
+    """Return the map from padded rows to white ones, padded to ``width``."""
     centre = sample.mean(dim=0)
     centred = sample - centre
     variances, axes = spectrum(centred.T @ centred / len(sample))
     axes *= (variances.clamp_min(0) + 1e-6 * variances[0].abs() + 1e-8).rsqrt()
+    axes = pad(axes, (0, width - len(axes)))
     shift = -centre @ axes
-    return lambda rows: shift.addmm(unit_rows_(rows), axes)
+    return lambda rows: shift.addmm(unit_rows_(rows)[:, : len(axes)], axes)
