@@ -125,7 +125,7 @@ class BaseEmbedding(TransformerMixin, BaseEstimator, ABC):
         with torch_scope(), self._step_bar() as progress:
             runner, rows = learn(context, fitting, progress)
         embedding, schema = rows.numpy(force=True), runner.graph.context.schema
-        if not np.isfinite(embedding.sum(dtype=float)):
+        if rows.numel() and not torch.stack(rows.aminmax()).isfinite().all():
             raise FloatingPointError("Training diverged. Lower learning_rate.")
         # One update at the very end, so that a failed fit changes nothing.
         self.__dict__.update(

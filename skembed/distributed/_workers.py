@@ -18,7 +18,7 @@ from skembed.distributed._tiles import Folder, TensorTiles, Tiles
 from skembed.linalg import CHUNK_ROWS, Table, collect_rows, map_rows
 
 # Bands are whole chunks, so that every sum rounds as in a local fit.
-_BAND_ROWS, _MOST_BANDS = 16 * CHUNK_ROWS, 512
+_BAND_ROWS, _MOST_BANDS = 8 * CHUNK_ROWS, 512
 # A task that propagates holds up to four strips.
 _STRIP_BYTES, _STRIP_WIDTHS = 2**27, (64, 32, 16, 8, 4)
 

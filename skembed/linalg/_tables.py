@@ -21,7 +21,7 @@ from skembed.linalg._propagation import SparseOperator
 
 #: A tensor, or anything else with ``shape`` whose rows can be selected.
 Table = Any
-CHUNK_ROWS = 4096
+CHUNK_ROWS = 8192
 #: Up to so many columns are propagated at once. A wider large table goes in narrower blocks.
 WIDEST_BLOCK = 96
 _FEW_ROWS = 2**17

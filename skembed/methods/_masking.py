@@ -11,7 +11,7 @@ from torch.nn.functional import gelu, pad
 from skembed._schedule import Schedule
 from skembed.linalg import Sampler, as_array, spectrum
 from skembed.nn import Dense, Model, train
-from skembed.steps import Bends, Fitting, RowStep, compress_, fitted
+from skembed.steps import Bends, Fitting, RowStep, fitted
 
 # Longer or faster training fits the columns better, but serves a later model less well.
 N_EPOCHS = 10
@@ -20,6 +20,8 @@ _SCHEDULE = Schedule(learning_rate=0.01, batch_size=256, epsilon=1e-8)
 _SAMPLE_ROWS = 8192
 # The leading axes of a wide layer are smoother curves than the units of a narrow one.
 _UNITS_PER_COLUMN, _MOST_UNITS = 3, 256
+# Against a typical row. Far from the sample a curve is a guess, and must not outweigh the rest.
+_LONGEST = 4
 _MEAN_UNIT = 0.3  # of GELU on standard inputs
 
 
@@ -72,7 +74,8 @@ class MaskedBends(RowStep):
 
     def apply(self, rows: Tensor) -> Tensor:
         units = gelu(Dense(self.layer_, rows.device)(rows))
-        return compress_(Dense(self.readout_, rows.device)(torch.hstack([units, rows])))
+        curves = Dense(self.readout_, rows.device)(torch.hstack([units, rows]))
+        return curves.renorm(2, 0, _LONGEST * self.width**0.5)
 
 
 def _readout(units: Tensor, rows: Tensor, width: int) -> Tensor:

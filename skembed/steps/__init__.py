@@ -82,7 +82,6 @@ __all__ = [
     "WholeLinks",
     "WholeMean",
     "added",
-    "compress_",
     "fitted",
     "fold_in",
     "share_kept",

@@ -18,7 +18,7 @@ distributed = pytest.importorskip("distributed")
 from skembed.distributed import write_embedding  # noqa: E402
 from skembed.distributed._tiles import Tiles  # noqa: E402
 
-N = 5000
+N = 9000
 METHODS = ["DiffusionEmbedding", "DANE", "SANRL", "MVCDNE", "DMGI"]
 
 
@@ -31,7 +31,7 @@ def client():
 
 @pytest.fixture(autouse=True)
 def small_tiles(monkeypatch):
-    monkeypatch.setattr("skembed.distributed._workers._BAND_ROWS", 4096)
+    monkeypatch.setattr("skembed.distributed._workers._BAND_ROWS", 8192)
     monkeypatch.setattr("skembed.distributed._workers._STRIP_WIDTHS", (8,))
 
 
