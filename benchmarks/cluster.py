@@ -8,20 +8,20 @@ import pyarrow.dataset
 from distributed import Client, LocalCluster
 
 import skembed
-from benchmarks.common import alone, as_graph, make, peak_gibibytes, report, timed, yardstick
+from benchmarks import planted
+from benchmarks.common import alone, make, peak_gibibytes, report, timed
 from skembed.distributed import write_embedding
 
-N_NODES, N_SCORED = 3_000_000, 20_000
+N_NODES = 3_000_000
 METHODS = ("DiffusionEmbedding", "DANE")
 
 
-def store_graph(path):
-    data = yardstick.planted(N_NODES)
-    skembed.save(as_graph(data), path)
-    return data.labels[:N_SCORED]
+def store_graph(folder):
+    planted.store(N_NODES, folder)
+    skembed.save(skembed.Graph(*planted.read(folder)), folder / "graph.skembed")
 
 
-def measure(method, folder, labels):
+def measure(method, folder):
     options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with (
         tempfile.TemporaryDirectory(dir=folder) as out,
@@ -37,12 +37,12 @@ def measure(method, folder, labels):
             "the caller's": peak_gibibytes(),
             "restarted workers": len(workers - set(client.nthreads())),
         }
-        vectors = pyarrow.dataset.dataset(path).head(N_SCORED).to_pandas().set_index("id")
-    return row | {"Micro-F1": f"{yardstick.micro_f1(vectors.to_numpy(), labels, repeats=1):.3f}"}
+        vectors = pyarrow.dataset.dataset(path).head(planted.N_SCORED).to_pandas().set_index("id")
+    return row | {"F1": planted.micro_f1(vectors.to_numpy(), folder)}
 
 
 def main():
     with tempfile.TemporaryDirectory() as name:
-        labels = alone(store_graph, Path(name, "graph.skembed"))
-        rows = [alone(measure, method, Path(name), labels) for method in METHODS]
+        alone(store_graph, Path(name))
+        rows = [alone(measure, method, Path(name)) for method in METHODS]
     report("cluster", pd.DataFrame(rows), digits=1)

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import psutil
 
-from benchmarks.common import alone, make, report, timed, yardstick
+from benchmarks import planted
+from benchmarks.common import alone, make, report, timed
 from skembed import Graph
 from skembed.preprocessing import NeighborFeatures
 
@@ -15,8 +16,8 @@ N_TIMED = 200
 
 
 def measure(method, n_nodes):
-    data, rng = yardstick.planted(n_nodes), np.random.default_rng(1)
-    graph = Graph(data.adjacency, data.attributes, node_ids=[f"n{i}" for i in range(n_nodes)])
+    (adjacency, attributes, _), rng = planted.generate(n_nodes), np.random.default_rng(1)
+    graph = Graph(adjacency, attributes, node_ids=[f"n{i}" for i in range(n_nodes)])
     model = NeighborFeatures(cache=False) if method == "NeighborFeatures" else make(method)
     model.fit(graph)
 
@@ -28,7 +29,7 @@ def measure(method, n_nodes):
     before, seconds = psutil.Process().memory_info().rss, []
     for number in range(ADDITIONS[method]):
         edges = [(f"new{number}", f"n{other}") for other in rng.integers(n_nodes, size=10)]
-        seconds.append(timed(serve, f"new{number}", data.attributes[[number]], edges)[1])
+        seconds.append(timed(serve, f"new{number}", attributes[[number]], edges)[1])
     return {
         "estimator": method,
         "nodes": f"{n_nodes:,}",

@@ -124,9 +124,9 @@ class BaseEmbedding(TransformerMixin, BaseEstimator, ABC):
         learn = self._resume if self.warm_start and hasattr(self, "embedding_") else self._learn
         with torch_scope(), self._step_bar() as progress:
             runner, rows = learn(context, fitting, progress)
+            if rows.numel() and not torch.stack(rows.aminmax()).isfinite().all():
+                raise FloatingPointError("Training diverged. Lower learning_rate.")
         embedding, schema = rows.numpy(force=True), runner.graph.context.schema
-        if rows.numel() and not torch.stack(rows.aminmax()).isfinite().all():
-            raise FloatingPointError("Training diverged. Lower learning_rate.")
         # One update at the very end, so that a failed fit changes nothing.
         self.__dict__.update(
             embedding_=embedding,

@@ -8,7 +8,6 @@ from sklearn.preprocessing import normalize
 from sklearn.utils import assert_all_finite, gen_batches
 
 from skembed._parameters import integer
-from skembed.base import BaseEmbedding
 from skembed.graph import Graph, Grown, as_graph, context_of, parts_of, view
 from skembed.results import best_partners, node_vectors
 
@@ -62,7 +61,7 @@ def most_similar(embedding: Any, graph: Graph, nodes: Any, *, k: int = 10) -> pd
 
 def _vectors(embedding: Any, whole: Graph) -> tuple[np.ndarray, np.ndarray]:
     """Return the vectors in two parts, so that the fitted ones need no copy."""
-    if isinstance(embedding, BaseEmbedding) and hasattr(embedding, "embedding_"):
+    if hasattr(embedding, "schema_") and hasattr(embedding, "embedding_"):
         fitted, parts = embedding.schema_.fingerprint, parts_of(whole)
         has_grown = isinstance(parts, Grown) and parts.since(fitted) is not None
         if has_grown or context_of(whole).schema.fingerprint == fitted:

@@ -10,7 +10,6 @@ from skembed.graph import Graph, as_graph, context_of, links, view
 from skembed.link_prediction._examples import N_CANDIDATES
 from skembed.link_prediction._network import Network
 from skembed.link_prediction._pairs import NodePairs, as_pairs, confidence, entries, with_indices
-from skembed.link_prediction._predictor import LinkPredictor, evidence_of
 from skembed.results import best_partners, node_vectors, require_room_for_partners
 
 _PAIRS_PER_CALL = 262_144
@@ -78,6 +77,8 @@ def top_links(model: Any, graph: Graph, nodes: Any, *, k: int = 10) -> pd.DataFr
 def _candidates(
     model: Any, template: NodePairs, sources: np.ndarray, targets: np.ndarray, count: int
 ) -> np.ndarray:
+    from skembed.link_prediction._predictor import LinkPredictor, evidence_of  # it loads torch
+
     network = template.remember(Network, lambda: Network(context_of(template.graph)))
     if count >= len(targets):
         rows, columns = np.nonzero(network.joins[network.kinds[sources]][:, network.kinds[targets]])
