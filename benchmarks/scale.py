@@ -30,7 +30,11 @@ def measure(method, folder):
 
     embed(*planted.generate(1000)[:2])
     vectors, seconds = timed(embed, *planted.read(folder))
-    return {"seconds": seconds, "peak GiB": peak_gibibytes(), "F1": planted.micro_f1(vectors, folder)}
+    return {
+        "seconds": seconds,
+        "peak GiB": peak_gibibytes(),
+        "F1": planted.micro_f1(vectors, folder),
+    }
 
 
 def measure_in(source, method, folder):

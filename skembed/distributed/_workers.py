@@ -107,7 +107,7 @@ def _lazy(task: Callable[..., np.ndarray], rows: Sequence[int], columns: Sequenc
 
 
 def _map_band(function: Any, tables: Sequence[Table], rows: slice, _: slice) -> np.ndarray:
-    return map_rows(function, *(table[rows] for table in tables)).numpy(force=True)
+    return map_rows(function, *(table[rows] for table in tables)).float().numpy()
 
 
 def _collect_band(function: Any, tables: Sequence[Table], rows: slice) -> list[Any]:
@@ -116,4 +116,4 @@ def _collect_band(function: Any, tables: Sequence[Table], rows: slice) -> list[A
 
 
 def _map_strip(function: Any, table: Table, matrices: Any, _: slice, columns: slice) -> np.ndarray:
-    return function(table[:, columns][:], *(read() for read in matrices)).numpy(force=True)
+    return function(table[:, columns][:], *(read() for read in matrices)).float().numpy()

@@ -16,15 +16,16 @@ _TWIN_BYTES = 2**28
 _MAPS: weakref.WeakValueDictionary[int, mmap.mmap] = weakref.WeakValueDictionary()
 
 
-def empty(rows: Tensor, *shape: int) -> Tensor:
-    """Return a new float32 tensor on the device of the rows."""
+def empty(rows: Tensor, *shape: int, dtype: torch.dtype = torch.float32) -> Tensor:
+    """Return a new tensor on the device of the rows."""
     size = math.prod(shape)
     if rows.device.type != "cpu" or size < _LARGE or not hasattr(mmap, "MADV_HUGEPAGE"):
-        return torch.empty(shape, dtype=torch.float32, device=rows.device)
-    memory = mmap.mmap(-1, 4 * size + -4 * size % _HUGE_PAGE, flags=mmap.MAP_PRIVATE)
+        return torch.empty(shape, dtype=dtype, device=rows.device)
+    n_bytes = dtype.itemsize * size
+    memory = mmap.mmap(-1, n_bytes + -n_bytes % _HUGE_PAGE, flags=mmap.MAP_PRIVATE)
     with suppress(OSError):  # huge pages make first writes and random reads up to twice as fast
         memory.madvise(mmap.MADV_HUGEPAGE)
-    table = torch.frombuffer(memory, dtype=torch.float32, count=size).view(shape)
+    table = torch.frombuffer(memory, dtype=dtype, count=size).view(shape)
     _MAPS[table.data_ptr()] = memory
     return table
 
@@ -32,7 +33,7 @@ def empty(rows: Tensor, *shape: int) -> Tensor:
 def forget(table: Tensor, rows: slice) -> None:
     """Give back the memory of a table's rows up to these, of which the earlier ones are gone."""
     if (memory := _MAPS.get(table.data_ptr())) is not None and table.is_contiguous():
-        bounds = (4 * table.shape[1] * min(row, len(table)) for row in (rows.start, rows.stop))
+        bounds = (table[0].nbytes * min(row, len(table)) for row in (rows.start, rows.stop))
         start, stop = (bound - bound % _HUGE_PAGE for bound in bounds)
         if stop > start:
             memory.madvise(mmap.MADV_DONTNEED, start, stop - start)

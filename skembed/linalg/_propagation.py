@@ -17,11 +17,13 @@ _BLOCK_ROWS = 8192
 class SparseOperator:
     """A sparse matrix on a device, to multiply dense ones by."""
 
-    def __init__(self, matrix: sp.csr_array, device: torch.device) -> None:
+    def __init__(
+        self, matrix: sp.csr_array, device: torch.device, dtype: torch.dtype = torch.float32
+    ) -> None:
         def share(array: np.ndarray, dtype: np.dtype | type) -> Tensor:
             return borrowed(np.ascontiguousarray(array, dtype)).to(device)
 
-        self._values = share(matrix.data, np.float32)
+        self._values = share(matrix.data, np.float32).to(dtype)
         self._columns = share(matrix.indices, matrix.indices.dtype)
         self._starts = share(matrix.indptr, matrix.indices.dtype)
 

@@ -88,8 +88,8 @@ def map_rows(function: Callable[..., Tensor], *tables: Table, spare: Sequence[Ta
         block = function(*(table[rows] for table in tables))
         if out is None:
             shape = (n_rows, *block.shape[1:])
-            out = next((table for table in spare if table.shape == shape), None)
-            out = empty(block, *shape) if out is None else out
+            out = next((t for t in spare if (t.shape, t.dtype) == (shape, block.dtype)), None)
+            out = empty(block, *shape, dtype=block.dtype) if out is None else out
         out[rows] = block
         for table in spare:
             if table is not out:

@@ -23,7 +23,6 @@ from skembed.steps._profile import (
     OwnValues,
     StandardiseColumns,
     Surroundings,
-    compress_,
 )
 from skembed.steps._relevance import Opposition, Relevance
 from skembed.steps._scale import Scale, ScaledRows, Unscaled

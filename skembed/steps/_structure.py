@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 import scipy.sparse as sp
+import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
@@ -28,6 +29,8 @@ from skembed.steps._step import Fitting, Propagation, Step, fitted
 _DAMPING = 0.5
 _SAMPLE_ROWS = 16_384
 _LINE = 16  # floats
+# So many rows miss the cache, and are read a third faster in half precision.
+_MANY_ROWS = 2**18
 
 
 class Directions(Step):
@@ -67,28 +70,34 @@ def smooth_directions(noise: Table, links: sp.csr_array, n_rounds: int, sampler:
     Unit rows keep a direction from settling on a few nodes, as an eigenvector can.
     """
     walk, rank = row_normalised(links, _DAMPING), noise.shape[1]
+    dtype = torch.bfloat16 if len(noise) >= _MANY_ROWS else torch.float32
     # Rows that fill whole cache lines are read faster.
-    rows = map_rows(lambda block: pad(block, (0, -rank % _LINE)), noise, spare=[noise])
+    rows = map_rows(lambda block: pad(block, (0, -rank % _LINE)).to(dtype), noise, spare=[noise])
     sample = sampler.sample(len(rows), _SAMPLE_ROWS)
     for rounds_left in reversed(range(n_rounds)):
         # Long rounds converge cheaply, and short ones bring back the weak directions.
-        steps = partial(_there_and_back_, n_times=2 if rounds_left >= 2 else 1)
+        steps = partial(_there_and_back_, n_times=2 if rounds_left >= 2 else 1, dtype=dtype)
         rows = map_columns(steps, rows, walk, is_spare=True)
-        whiten = _whitening(unit_rows_(rows[sample, :rank]), rows.shape[1] if rounds_left else rank)
+        width, dtype = (rows.shape[1], dtype) if rounds_left else (rank, torch.float32)
+        whiten = _whitening(unit_rows_(rows[sample, :rank].float()), width, dtype)
         rows = map_rows(whiten, rows, spare=[rows])
     return rows
 
 
-def _there_and_back_(columns: Tensor, walk: sp.csr_array, n_times: int) -> Tensor:
+def _there_and_back_(
+    columns: Tensor, walk: sp.csr_array, n_times: int, dtype: torch.dtype
+) -> Tensor:
     """Take pairs of steps between the columns and one more buffer."""
-    operator, spare = SparseOperator(walk, columns.device), empty(columns, *columns.shape)
-    columns = columns if columns.is_contiguous() else empty(spare, *spare.shape).copy_(columns)
+    operator = SparseOperator(walk, columns.device, dtype)
+    spare = empty(columns, *columns.shape, dtype=dtype)
+    if columns.dtype != dtype or not columns.is_contiguous():
+        columns = empty(spare, *spare.shape, dtype=dtype).copy_(columns)
     for _ in range(n_times):
         operator.times(operator.times(columns, out=spare), out=columns)
     return columns
 
 
-def _whitening(sample: Tensor, width: int) -> Callable[[Tensor], Tensor]:
+def _whitening(sample: Tensor, width: int, dtype: torch.dtype) -> Callable[[Tensor], Tensor]:
     """Return the map from padded rows to white ones, padded to ``width``."""
     centre = sample.mean(dim=0)
     centred = sample - centre
@@ -96,4 +105,4 @@ def _whitening(sample: Tensor, width: int) -> Callable[[Tensor], Tensor]:
     axes *= (variances.clamp_min(0) + 1e-6 * variances[0].abs() + 1e-8).rsqrt()
     axes = pad(axes, (0, width - len(axes)))
     shift = -centre @ axes
-    return lambda rows: shift.addmm(unit_rows_(rows)[:, : len(axes)], axes)
+    return lambda rows: shift.addmm(unit_rows_(rows.float())[:, : len(axes)], axes).to(dtype)

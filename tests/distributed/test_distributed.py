@@ -113,6 +113,7 @@ def test_tables_are_read_from_parquet(graph, tmp_path):
 @pytest.mark.parametrize("kind", ["bare", "words", "unrelated"])
 def test_other_kinds_of_graph(kind, graph, tmp_path, monkeypatch):
     monkeypatch.setattr("skembed.steps._sampling._SAMPLE_ROWS", 2000)
+    monkeypatch.setattr("skembed.steps._structure._MANY_ROWS", 2000)
     attributes = {
         "bare": None,
         "words": sp.random_array((N, 3000), density=0.001, random_state=0).sign(),

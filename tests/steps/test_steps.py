@@ -25,6 +25,18 @@ def test_hop_mean_is_the_mean_of_the_powers(matrix, n_hops):
     assert_allclose(hop_mean(torch.eye(6), sp.csr_array(matrix), n_hops), expected, rtol=1e-5)
 
 
+@pytest.mark.parametrize("n_nodes", [500, 9000])
+def test_half_precision_gives_nearly_the_same_places(n_nodes, monkeypatch):
+    graph, estimator = (
+        make_graph(n_nodes, n_attributes=0)[0],
+        quick("DiffusionEmbedding", cache=False),
+    )
+    exact = normalize(estimator.fit_transform(graph)[:300])
+    monkeypatch.setattr("skembed.steps._structure._MANY_ROWS", 0)
+    rounded = normalize(estimator.fit_transform(graph)[:300])
+    assert 0 < np.abs(rounded @ rounded.T - exact @ exact.T).mean() < 0.02
+
+
 def test_the_scaler_sorts_columns_by_kind():
     rng = np.random.default_rng(0)
     columns = [
