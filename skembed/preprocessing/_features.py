@@ -22,6 +22,7 @@ from skembed.graph import (
     group_statistics,
     links,
     row_sums,
+    with_values,
 )
 from skembed.preprocessing._topology import clustering, core_numbers, pagerank
 from skembed.steps import Fitting, Source, Step, fitted
@@ -96,6 +97,7 @@ class Topology(NamedColumns):
         yield "degree_over_neighbors", degrees / np.maximum(around["neighbor_degree_mean"], 1)
         yield "pagerank_per_edge", ranks / np.maximum(degrees, 1)
         yield "core_number_per_edge", cores / np.maximum(degrees, 1)
+        combined = _unweighted(combined)
         near = _mean(np.log1p(degrees), combined)
         yield "neighbor_log_degree_mean", near
         yield "neighbor_log_degree_two_hop_mean", _mean(near, combined)
@@ -126,13 +128,14 @@ class AttributesAround(NamedColumns):
         return super().fit(fitting, graph, *tables)
 
     def columns(self, graph: Source, combined: sp.csr_array, channels: list[sp.csr_array]) -> Named:
-        meanings, by_column = (
-            graph.context.schema.columns,
-            as_sparse(graph.context.attributes[:, self.chosen_]).tocsc(),
-        )
+        meanings = graph.context.schema.columns
+        by_column = as_sparse(graph.context.attributes[:, self.chosen_]).T.tocsr()
+        combined = _unweighted(combined)
+        named = zip(self.channel_names, channels, strict=True)
+        apart = {channel: _unweighted(edges) for channel, edges in named if channel}
         for position, index in enumerate(self.chosen_):
             name = f"x{index}" if meanings is None else column_names([meanings[index]])[0]
-            values = by_column[:, [position]].toarray()[:, 0].astype(float)
+            values = by_column[position : position + 1].toarray()[0].astype(float)
             means = _mean(values, combined)
             yield name, values
             yield f"{name}_mean", means
@@ -144,9 +147,8 @@ class AttributesAround(NamedColumns):
             if is_amount:
                 yield from _around(name, values, combined, ("std", "min", "max"))
             yield f"{name}_two_hop_mean", _mean(means, combined)
-            for channel, edges in zip(self.channel_names, channels, strict=True):
-                if channel:
-                    yield f"{name}{channel}_mean", _mean(values, edges)
+            for channel, edges in apart.items():
+                yield f"{name}{channel}_mean", _mean(values, edges)
 
 
 class EdgesAround(NamedColumns):
@@ -195,10 +197,15 @@ def _around(name: str, values: np.ndarray, edges: sp.csr_array, wanted: tuple[st
     return ((f"{name}_{statistic}", found[statistic]) for statistic in wanted)
 
 
-def _mean(values: np.ndarray, edges: sp.csr_array) -> np.ndarray:
+def _unweighted(edges: sp.csr_array) -> sp.csr_array:
+    return with_values(edges, np.ones(edges.nnz))
+
+
+def _mean(values: np.ndarray, unweighted: sp.csr_array) -> np.ndarray:
     """Return the mean of the neighbours' known values, or NaN."""
-    values = shared(values)
-    sums, counts = (edges.sign() @ np.column_stack([np.nan_to_num(values), ~np.isnan(values)])).T
+    is_known = ~np.isnan(shared(values))
+    sums = unweighted @ np.where(is_known, values, 0)
+    counts = np.diff(unweighted.indptr) if is_known.all() else unweighted @ is_known
     return sums / np.where(counts > 0, counts, np.nan)
 
 
