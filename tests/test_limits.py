@@ -1,9 +1,11 @@
+from types import SimpleNamespace
+
 import numpy as np
 import psutil
 import pytest
 import scipy.sparse as sp
 
-from skembed import Graph, _limits
+from skembed import DiffusionEmbedding, Graph, _limits
 from skembed.evaluation import most_similar, similarity_score
 from skembed.link_prediction import split_edges, top_links
 from skembed.preprocessing import KNeighborsGraph
@@ -51,6 +53,14 @@ def test_the_tightest_enclosing_limit_counts(tmp_path, monkeypatch, group, syste
 def test_too_many_nodes(build):
     with pytest.raises(ValueError, match="nodes needs about"):
         build(10**13)
+
+
+def test_ten_million_nodes_are_refused_only_where_they_cannot_fit(monkeypatch):
+    context = SimpleNamespace(n_nodes=10**7, n_columns=64, attributes=SimpleNamespace(size=10**8))
+    monkeypatch.setattr(_limits, "total_memory", lambda: 16 * 2**30)
+    DiffusionEmbedding()._check_size(context)
+    with pytest.raises(ValueError, match="Lower n_components"):
+        DiffusionEmbedding(n_components=512)._check_size(context)
 
 
 def test_parameters_that_set_a_size(planted, monkeypatch):

@@ -10,8 +10,8 @@ def attribute_sizes(method: Any, context: Context) -> dict[str, float]:
     n_columns = min(context.n_columns, context.attributes.size)  # of a sparse matrix, its entries
     rank = min(method.rank, context.n_nodes, n_columns or method.rank)
     return {
-        "n_components": 2.0 * context.n_nodes * method.n_components,
-        "rank": (2.0 * context.n_nodes + 4.0 * n_columns) * rank,
+        "n_components": 1.0 * context.n_nodes * method.n_components,
+        "rank": (context.n_nodes + 4.0 * n_columns) * rank,
     }
 
 
