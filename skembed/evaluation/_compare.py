@@ -51,8 +51,8 @@ def compare(
     DataFrame
         A row for each estimator, one for neighbour means and one for the attributes without
         the edges. Classes get ``micro_f1``, ``macro_f1``, ``clustering_accuracy``, ``nmi`` and
-        ``sim@5``; several labels get the first two; numbers get ``r2`` and ``mae``. The last
-        column is ``fit_seconds``, which is timed without the cache.
+        ``sim@5``, and two classes also ``auc``; several labels get the first two; numbers get
+        ``r2`` and ``mae``. The last column is ``fit_seconds``, which is timed without the cache.
     """
     one_of("auto", *_SCORES).check("task", task)
     graph = as_graph(graph)

@@ -14,11 +14,11 @@ from sklearn.utils.validation import column_or_1d
 
 from skembed._parameters import integer, make_rng
 from skembed.evaluation._protocols import mean_scores
+from skembed.evaluation._suggestions import RANK_METRICS, rank_metrics
 from skembed.graph import Graph, edge_matrix, keep_entries, links
 from skembed.link_prediction import EdgeEmbedder, NodePairs, degree_features, top_links
 
 _PAIR_METRICS = {"auc": roc_auc_score, "average_precision": average_precision_score}
-_RANK_METRICS = "recall", "ndcg", "mrr"
 _MAX_SPARE_SUGGESTIONS = 100
 
 
@@ -91,11 +91,12 @@ def link_scores(
     scores |= mean_scores(classifier, degree_features(pairs), y, folds, {"degree_auc": "roc_auc"})
 
     for prefix, ranker in ("", model), ("popularity_", popularity):
-        values = np.full(len(_RANK_METRICS), np.nan)
+        values = dict.fromkeys(RANK_METRICS, np.nan)
         if len(sources):
             hits = _hits(ranker, pairs.graph, sources, wanted, linked, k)
-            values = _rank_metrics(hits, np.diff(wanted.indptr)[sources])
-        scores |= {prefix + name: float(v) for name, v in zip(_RANK_METRICS, values, strict=True)}
+            rows, ranks = hits.nonzero()
+            values = rank_metrics(rows, ranks, np.diff(wanted.indptr)[sources], k)
+        scores |= {prefix + name: value for name, value in values.items()}
     return scores
 
 
@@ -164,12 +165,3 @@ def _hits(
         if len(rank):
             hits[rows[source], rank] = wanted[source, target] > 0
     return hits
-
-
-def _rank_metrics(hits: np.ndarray, n_wanted: np.ndarray) -> np.ndarray:
-    """Return the mean recall, NDCG and reciprocal rank of the first hit."""
-    ranks = np.arange(1, hits.shape[1] + 1)
-    gains = 1 / np.log2(ranks + 1)
-    best_gain = np.cumsum(gains)[np.minimum(n_wanted, len(ranks)) - 1]
-    by_source = hits.sum(axis=1) / n_wanted, hits @ gains / best_gain, (hits / ranks).max(axis=1)
-    return np.mean(by_source, axis=1)

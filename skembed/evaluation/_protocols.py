@@ -1,6 +1,6 @@
 """Scores of an embedding, as the papers define them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import starmap
 from typing import Any
 
@@ -16,6 +16,7 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer, normalize
 from sklearn.utils import check_X_y
+from sklearn.utils.multiclass import type_of_target
 
 from skembed._forks import fork_safe_openmp
 from skembed._labels import refuse_unknown_marker
@@ -32,17 +33,20 @@ def classification_scores(
     train_sizes: Sequence[float] = (0.1, 0.3, 0.5),
     n_repeats: int = 5,
     classifier: Any = None,
+    split: tuple[Any, Any] | None = None,
     random_state: Any = 0,
 ) -> pd.DataFrame:
     """Return mean Micro- and Macro-F1 over stratified splits, by training share.
 
-    The default classifier is logistic regression with ``C=10`` on unit-length rows.
+    Two classes also get their ``auc``. The default classifier is logistic regression with
+    ``C=10`` on unit-length rows; a pipeline can take a ``Graph`` in place of the embedding.
+    A ``split``, of training rows and test rows, replaces the random ones.
 
     Examples
     --------
     >>> from skembed.evaluation import classification_scores
     >>> classification_scores([[1, 0], [0, 1]] * 10, [0, 1] * 10, train_sizes=[0.5]).to_dict()
-    {'micro_f1': {0.5: 1.0}, 'macro_f1': {0.5: 1.0}}
+    {'micro_f1': {0.5: 1.0}, 'macro_f1': {0.5: 1.0}, 'auc': {0.5: 1.0}}
     """
     y = join_like(y, embedding, "y")
     refuse_unknown_marker(y)
@@ -50,17 +54,13 @@ def classification_scores(
         unit_rows = Normalizer().set_output(transform="default")  # a table cannot be sparse
         classifier = make_pipeline(unit_rows, LogisticRegression(C=10, max_iter=500))
     scoring = {"micro_f1": "f1_micro", "macro_f1": "f1_macro"}
-    rows = [
-        mean_scores(
-            classifier,
-            embedding,
-            y,
-            StratifiedShuffleSplit(n_repeats, train_size=size, random_state=random_state),
-            scoring,
-        )
-        for size in train_sizes
-    ]
-    return pd.DataFrame(rows, pd.Index(train_sizes, name="train_size"))
+    can_rank = any(hasattr(classifier, name) for name in ("decision_function", "predict_proba"))
+    if can_rank and type_of_target(y) == "binary":
+        scoring["auc"] = "roc_auc"
+    splits = _splits(StratifiedShuffleSplit, train_sizes, n_repeats, random_state)
+    if split is not None:
+        splits = {len(split[0]) / len(y): [split]}
+    return _by_share(splits, lambda cv: mean_scores(classifier, embedding, y, cv, scoring))
 
 
 def regression_scores(
@@ -69,17 +69,18 @@ def regression_scores(
     *,
     train_sizes: Sequence[float] = (0.1, 0.3, 0.5),
     n_repeats: int = 5,
+    regressor: Any = None,
     random_state: Any = 0,
 ) -> pd.DataFrame:
-    """Return ridge regression's mean ``r2`` and ``mae`` over random splits, by training share.
+    """Return the mean ``r2`` and ``mae`` over random splits, by training share.
 
-    Its penalty is chosen within the training rows.
+    The default regressor is ridge regression, whose penalty is chosen within the training rows.
     """
-    y, model = join_like(y, embedding, "y"), RidgeCV(np.logspace(-2, 4, 7))
+    y = join_like(y, embedding, "y")
+    model = RidgeCV(np.logspace(-2, 4, 7)) if regressor is None else regressor
     scoring = {"r2": "r2", "mae": make_scorer(mean_absolute_error)}
-    splits = (ShuffleSplit(n_repeats, train_size=s, random_state=random_state) for s in train_sizes)
-    rows = [mean_scores(model, embedding, y, cv, scoring) for cv in splits]
-    return pd.DataFrame(rows, pd.Index(train_sizes, name="train_size"))
+    splits = _splits(ShuffleSplit, train_sizes, n_repeats, random_state)
+    return _by_share(splits, lambda cv: mean_scores(model, embedding, y, cv, scoring))
 
 
 def multilabel_scores(
@@ -112,9 +113,8 @@ def multilabel_scores(
             for mean in ("micro", "macro")
         }
 
-    splits = (ShuffleSplit(n_repeats, train_size=s, random_state=random_state) for s in train_sizes)
-    means = [pd.DataFrame(starmap(score, cv.split(rows))).mean() for cv in splits]
-    return pd.DataFrame(means, pd.Index(train_sizes, name="train_size"))
+    splits = _splits(ShuffleSplit, train_sizes, n_repeats, random_state)
+    return _by_share(splits, lambda cv: pd.DataFrame(starmap(score, cv.split(rows))).mean())
 
 
 def clustering_scores(embedding: Any, y: Any, *, random_state: Any = 0) -> dict[str, float]:
@@ -154,3 +154,11 @@ def similarity_score(
 def mean_scores(model: Any, X: Any, y: Any, cv: Any, scoring: dict[str, Any]) -> dict[str, float]:
     results = cross_validate(model, X, y, cv=cv, scoring=scoring, error_score="raise")
     return {name: float(results[f"test_{name}"].mean()) for name in scoring}
+
+
+def _splits(kind: type, shares: Sequence[float], n_repeats: int, seed: Any) -> dict[float, Any]:
+    return {share: kind(n_repeats, train_size=share, random_state=seed) for share in shares}
+
+
+def _by_share(splits: dict[float, Any], score: Callable[[Any], Any]) -> pd.DataFrame:
+    return pd.DataFrame(list(map(score, splits.values())), pd.Index(splits, name="train_size"))

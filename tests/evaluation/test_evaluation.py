@@ -1,6 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.dummy import DummyRegressor
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
 
 from skembed import DiffusionEmbedding, Graph
 from skembed.datasets import make_graph
@@ -10,7 +15,9 @@ from skembed.evaluation import (
     compare,
     link_scores,
     most_similar,
+    regression_scores,
     similarity_score,
+    suggestion_scores,
 )
 from skembed.link_prediction import split_edges
 from tests.helpers import quick, real_graph, yardstick
@@ -94,3 +101,47 @@ def test_compare_and_align_take_several_labels_for_each_node():
 def test_compare_names_a_missing_target():
     with pytest.raises(ValueError, match="target of node 3 is missing"):
         compare([], make_graph(5)[0], [0.5, 1, 2, np.nan, 3])
+
+
+def test_a_given_split_is_the_only_one():
+    rows, y = [[1, 0], [0, 1]] * 4, [0, 1, 0, 1, 1, 0, 1, 0]
+    scores = classification_scores(rows, y, split=([0, 1], [2, 3, 4, 5]))
+    assert scores.to_dict("index") == {0.25: {"micro_f1": 0.5, "macro_f1": 0.5, "auc": 0.5}}
+
+
+def test_a_pipeline_is_scored_on_the_graph_itself():
+    graph, y = make_graph(300, n_classes=2)
+    pipeline = make_pipeline(DiffusionEmbedding(n_components=16), LogisticRegression())
+    assert classification_scores(graph, y, train_sizes=[0.5], classifier=pipeline).auc[0.5] > 0.9
+    assert (
+        regression_scores(POINTS, ANGLES, train_sizes=[0.5], regressor=DummyRegressor()).r2[0.5]
+        <= 0
+    )
+
+
+PAIRS = st.lists(st.tuples(st.integers(0, 3), st.integers(0, 5)), max_size=15)
+
+
+@given(
+    PAIRS, PAIRS.filter(len), st.integers(1, 4), st.sampled_from([int, str, lambda n: ("user", n)])
+)
+def test_suggestions_score_as_their_definitions(offered, wanted, k, name):
+    expected = []
+    for source in {source for source, _ in wanted}:
+        targets = {target for other, target in wanted if other == source}
+        listed = list(dict.fromkeys(target for other, target in offered if other == source))[:k]
+        ranks = np.array([rank for rank, target in enumerate(listed, 1) if target in targets])
+        best = np.arange(1, 1 + min(k, len(targets)))
+        gain = sum(1 / np.log2(ranks + 1)) / sum(1 / np.log2(best + 1))
+        expected.append([len(ranks) / len(targets), gain, max(1 / ranks, default=0)])
+    tables = (
+        pd.DataFrame([(name(a), name(b)) for a, b in pairs], columns=["source", "target"])
+        for pairs in (offered, wanted)
+    )
+    assert list(suggestion_scores(*tables, k=k).values()) == pytest.approx(np.mean(expected, 0))
+
+
+def test_suggestions_with_ids_of_another_type_are_refused():
+    edges = pd.DataFrame({"source": [1], "target": [2]})
+    with pytest.raises(ValueError, match="numbers and the other as text"):
+        suggestion_scores(edges.astype(str), edges)

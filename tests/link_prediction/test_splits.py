@@ -15,7 +15,7 @@ from sklearn.metrics import roc_auc_score
 from skembed import DiffusionEmbedding, Graph
 from skembed.datasets import make_graph
 from skembed.evaluation import link_scores
-from skembed.evaluation._links import _rank_metrics
+from skembed.evaluation._suggestions import rank_metrics
 from skembed.graph import context_of
 from skembed.link_prediction import EdgeEmbedder, NodePairs, split_edges
 from skembed.link_prediction._sides import node_kinds
@@ -174,9 +174,9 @@ def test_an_embedder_stored_without_a_task_keeps_its_guard():
 
 
 def test_rank_metrics_by_hand():
-    hits = np.array([[False, True, False], [False, False, False]])
+    scores = rank_metrics(np.array([0]), np.array([1]), np.array([2, 5]), k=3)
     ndcg = (1 / np.log2(3)) / (1 + 1 / np.log2(3))
-    assert _rank_metrics(hits, np.array([2, 5])) == pytest.approx([0.25, ndcg / 2, 0.25])
+    assert list(scores.values()) == pytest.approx([0.25, ndcg / 2, 0.25])
 
 
 class Oracle(BaseEstimator):
