@@ -1,21 +1,18 @@
+# Zensical builds the site from this file.
 site_name: skembed
 theme:
-  name: material
   font: false
   features: [content.code.copy, navigation.sections]
 nav:
   - index.md
   - Guide:
-      - guide/graphs.md
-      - guide/choosing.md
-      - guide/files.md
-      - guide/reading.md
+      - guide/nodes.md
       - guide/pipelines.md
-      - guide/link-prediction.md
-      - guide/edge-splits.md
-      - guide/new-nodes.md
-      - guide/evaluation.md
+      - guide/links.md
+      - guide/clustering.md
+      - guide/serving.md
       - guide/scaling.md
+      - guide/papers.md
   - Methods:
       - methods/shared.md
       - methods/diffusion.md
@@ -25,10 +22,16 @@ nav:
       - methods/dmgi.md
       - methods/node2vec.md
       - methods/asp2vec.md
+  - Reference:
+      - reference/graphs.md
+      - reference/tables.md
+      - reference/reading.md
+      - reference/edge-splits.md
+      - reference/evaluation.md
+      - reference/file-format.md
+      - reference/api.md
   - benchmarks.md
   - limits.md
-  - api.md
-  - file-format.md
   - contributing.md
 markdown_extensions:
   - pymdownx.superfences

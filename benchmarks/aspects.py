@@ -6,10 +6,12 @@ import scipy.sparse as sp
 from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import normalize
 
-from benchmarks.common import METHOD_PAGES, load, pivot, report, side_by_side, yardstick
+from benchmarks.common import load, side_by_side
+from benchmarks.reporting import pivot, report
 from skembed import Asp2Vec, Graph
+from skembed.evaluation import link_scores
+from skembed.link_prediction import split_edges
 
-PAGE = METHOD_PAGES / "asp2vec.md"
 PUBLISHED = Asp2Vec.as_published().get_params()
 PLANTED = {"4 planted": 4, "20 planted": 20}
 SETTINGS = {
@@ -18,7 +20,7 @@ SETTINGS = {
     '`aspect_init="copies"`': {"aspect_init": "copies"},
     "`as_published()`": PUBLISHED,
 }
-LINKS = ("ppi", "wikipedia", "ca-hepth", "filmtrust")
+LINKS = ("cora", "chameleon", "as20graph")
 
 
 def overlapping(n_communities, n_nodes=2000, degree=20):
@@ -54,7 +56,7 @@ def memberships(name, setting):
     if name in PLANTED:
         edges, member = overlapping(PLANTED[name])
     else:
-        edges, member = load(name)[1].adjacency, load(name)[1].label_matrix
+        edges, member = load(name).graph.adjacency, load(name).target
     fitted = Asp2Vec(**SETTINGS[setting] | {"cache": False}).fit(Graph(edges))
     counts = (member > 0).sum(axis=1)
     several, degrees = counts[counts > 0] > 1, np.diff(edges.indptr)[counts > 0]
@@ -82,21 +84,21 @@ def share_correlation(weights, member):
 
 
 def pair_scores(name, setting):
-    graph, data = load(name)
-    five, one = (
-        Asp2Vec(**SETTINGS[setting] | {"n_aspects": n, "cache": False}).fit(graph) for n in (5, 1)
-    )
+    pairs, y = split_edges(load(name).graph, test_size=0.3, keep_connected=True)
+    five, one = (Asp2Vec(**SETTINGS[setting] | {"n_aspects": n}).fit(pairs.graph) for n in (5, 1))
+    untrained = Asp2Vec(**SETTINGS[setting] | {"warm_up_epochs": 0, "max_epochs": 0})
 
     def auc(fitted, pool):
         def one_way(i, j):
             fits = np.einsum("pd,psd->ps", fitted.center_vectors_[i], fitted.aspect_vectors_[j])
             return pool(fits, fitted.aspect_weights_[i])
 
-        return yardstick.pair_auc(lambda p: one_way(*p.T) + one_way(*p.T[::-1]), data)
+        return roc_auc_score(y, one_way(*pairs.indices.T) + one_way(*pairs.indices.T[::-1]))
 
     aucs = {
-        "embedding": yardstick.link_auc(five.embedding_, data),
-        "embedding, one aspect": yardstick.link_auc(one.embedding_, data),
+        "embedding": link_scores(five, pairs, y, max_queries=1)["auc"],
+        "embedding, one aspect": link_scores(one, pairs, y, max_queries=1)["auc"],
+        "embedding, untrained": link_scores(untrained, pairs, y, max_queries=1)["auc"],
         "best aspect": auc(five, lambda fits, _: fits.max(axis=1)),
         "weighted aspects": auc(five, lambda fits, weights: (fits * weights).sum(axis=1)),
         "mean aspect": auc(five, lambda fits, _: fits.mean(axis=1)),
@@ -105,9 +107,10 @@ def pair_scores(name, setting):
     return [(f"{setting}: {score}", name, value) for score, value in aucs.items()]
 
 
-def main():
-    jobs = [(name, setting) for name in PLANTED for setting in SETTINGS] + [("com-dblp", "default")]
-    report("memberships", pd.DataFrame(side_by_side(memberships, jobs)), 2, PAGE)
+def aspects():
+    jobs = [(name, setting) for name in PLANTED for setting in SETTINGS]
+    jobs.append(("blogcatalog10k", "default"))
+    report("memberships", pd.DataFrame(side_by_side(memberships, jobs)), 2)
     jobs = [(name, setting) for setting in ("default", "`as_published()`") for name in LINKS]
     records = [record for part in side_by_side(pair_scores, jobs) for record in part]
-    report("aspect scores", pivot(records, "score", LINKS), page=PAGE)
+    report("aspect scores", pivot(records, "score", LINKS))

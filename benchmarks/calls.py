@@ -15,16 +15,9 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
 
 import skembed
-from benchmarks.common import (
-    ATTRIBUTE_METHODS,
-    METHODS,
-    load,
-    make,
-    pivot,
-    report,
-    timed,
-    yardstick,
-)
+from benchmarks import planted
+from benchmarks.common import ATTRIBUTE_METHODS, METHODS, load, make, timed
+from benchmarks.reporting import pivot, report
 from skembed import Graph
 from skembed.io import read_graph
 from skembed.link_prediction import split_edges
@@ -60,8 +53,8 @@ def cold_starts(folder):
 
 
 def container_calls(n_nodes, path):
-    data = yardstick.planted(n_nodes)
-    graph, seconds = timed(Graph, data.adjacency, data.attributes)
+    adjacency, attributes, _ = planted.generate(n_nodes)
+    graph, seconds = timed(Graph, adjacency, attributes)
     yield "Graph(...)", seconds
     half, seconds = timed(graph.__getitem__, np.arange(0, n_nodes, 2))
     yield "graph[half]", seconds
@@ -69,7 +62,7 @@ def container_calls(n_nodes, path):
     yield "transform(half)", timed(fitted.transform, half)[1]
     yield "split_edges", timed(split_edges, graph)[1]
     # An exact search in many dimensions is quadratic; a tree serves a few.
-    yield "KNeighborsGraph, 3 columns", timed(KNeighborsGraph().fit, data.attributes[:, :3])[1]
+    yield "KNeighborsGraph, 3 columns", timed(KNeighborsGraph().fit, attributes[:, :3])[1]
     for name, thing in ("graph", graph), ("estimator", fitted):
         yield f"save({name})", timed(skembed.save, thing, path)[1]
         yield f"load({name})", timed(skembed.load, path)[1]
@@ -104,17 +97,17 @@ def other_calls(path):
         ("read_graph, the same file", read_graph),
     ):
         yield name, min(timed(read, path)[1] for _ in range(3))
-    graph, data = load("cora")
+    graph, y = load("cora").graph, load("cora").target
     for method in ATTRIBUTE_METHODS:
         yield f"8 values of smoothing in {method}, in fits", smoothing_search(method, graph)
     grid = {"emb__n_components": [64, 128], "clf__C": [0.1, 1, 10]}
     for cache, n_jobs in (True, None), (False, None), (True, 2):
         pipeline = Pipeline([("emb", skembed.DANE(cache=cache)), ("clf", LogisticRegression())])
-        search, seconds = timed(GridSearchCV(pipeline, grid, n_jobs=n_jobs).fit, graph, data.labels)
+        search, seconds = timed(GridSearchCV(pipeline, grid, n_jobs=n_jobs).fit, graph, y)
         yield f"search on Cora, {cache=}, {n_jobs=} (best {search.best_score_:.4f})", seconds
 
 
-def main():
+def calls():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         report("starts", pd.DataFrame(cold_starts(folder)), digits=2)

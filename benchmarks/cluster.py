@@ -9,7 +9,8 @@ from distributed import Client, LocalCluster
 
 import skembed
 from benchmarks import planted
-from benchmarks.common import alone, make, peak_gibibytes, report, timed
+from benchmarks.common import alone, make, peak_gibibytes, timed
+from benchmarks.reporting import report
 from skembed.distributed import write_embedding
 
 N_NODES = 3_000_000
@@ -25,8 +26,8 @@ def measure(method, folder):
     options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with (
         tempfile.TemporaryDirectory(dir=folder) as out,
-        LocalCluster(2, memory_limit="2GiB", **options) as cluster,
-        Client(cluster) as client,
+        LocalCluster(2, memory_limit="2GiB", **options) as local,
+        Client(local) as client,
     ):
         workers, path = set(client.nthreads()), Path(out, "vectors.parquet")
         seconds = timed(write_embedding, make(method), folder / "graph.skembed", path)[1]
@@ -41,7 +42,7 @@ def measure(method, folder):
     return row | {"F1": planted.micro_f1(vectors.to_numpy(), folder)}
 
 
-def main():
+def cluster():
     with tempfile.TemporaryDirectory() as name:
         alone(store_graph, Path(name))
         rows = [alone(measure, method, Path(name)) for method in METHODS]

@@ -3,23 +3,25 @@
 import numpy as np
 import pandas as pd
 from sklearn.ensemble import HistGradientBoostingClassifier
-from sklearn.metrics import average_precision_score
 from sklearn.pipeline import make_union
 
-from benchmarks.common import load, pivot, report, side_by_side, yardstick
-from benchmarks.tables import GRAPHS
-from skembed import DANE, DiffusionEmbedding, Graph
+from benchmarks.common import load, side_by_side
+from benchmarks.peers import neighbour_means
+from benchmarks.reporting import pivot, report
+from benchmarks.scoring import TABLES, plain_score
+from skembed import DANE, DiffusionEmbedding
+from skembed.evaluation import classification_scores
 from skembed.preprocessing import NeighborFeatures, NeighborTargetEncoder, NodeEncoder
 
 ENDS = ["source", "target"]
 
 
 def on_nodes(name):
-    graph, data = load(name)
+    graph = load(name).graph
     union = make_union(DANE(n_components=64), NeighborFeatures(), NeighborTargetEncoder())
     return [
-        ("the union", name, yardstick.user_score(graph, data, union, trees=True)),
-        ("neighbour means", name, yardstick.user_score(yardstick.by_hand(data), data, trees=True)),
+        ("the union", name, plain_score(graph, name, union, trees=True)),
+        ("neighbour means", name, plain_score(neighbour_means(graph), name, trees=True)),
     ]
 
 
@@ -31,39 +33,29 @@ def aggregates(past, rows):
 
 def on_events():
     """Predict a negative rating. 60 % of the events make the graph, 20 % train and 20 % test."""
-    data = yardstick.load("bitcoin-otc")
-    events = pd.DataFrame(data.event_pairs, columns=ENDS)
-    events = events.assign(time=data.event_time, rating=data.event_rating)
-    graph = Graph.from_edges(events, time="time", edge_attributes=["rating"])
-    first, second = events.time.quantile([0.6, 0.8])
-    train, test = (
-        events[(events.time >= first) & (events.time < second)],
-        events[events.time >= second],
-    )
+    graph, ratings = load("bitcoin-otc").graph, load("bitcoin-otc").edges
+    first, second = ratings.time.quantile([0.6, 0.8])
+    later = ratings[ratings.time >= first].reset_index(drop=True)
+    train, test = later[later.time < second], later[later.time >= second]
 
-    def score(X_train, X_test):
-        trees = HistGradientBoostingClassifier(max_depth=3, max_iter=30, early_stopping=False)
-        odds = trees.fit(X_train, train.rating < 0).predict_proba(X_test)[:, 1]
-        return average_precision_score(test.rating < 0, odds)
+    def score(*parts):
+        model = HistGradientBoostingClassifier(max_depth=3, max_iter=30, early_stopping=False)
+        options = {"classifier": model, "split": (train.index, test.index)}
+        return classification_scores(np.vstack(parts), later.rating < 0, **options).auc.item()
 
-    yield "the share of negative ratings", np.mean(test.rating < 0)
-    pasts = (events[events.time < time] for time in (first, second))
-    yield "aggregates for each account", score(*map(aggregates, pasts, (train, test)))
-    embedding = DiffusionEmbedding(n_components=32)
-    for name, features in {
-        "DiffusionEmbedding": embedding,
-        "NeighborFeatures, as in the guide": NeighborFeatures(),
-        "both": make_union(embedding, NeighborFeatures()),
-    }.items():
+    pasts = (ratings[ratings.time < time] for time in (first, second))
+    yield "aggregates by hand", score(*map(aggregates, pasts, (train, test)))
+    for features in NeighborFeatures(), DiffusionEmbedding(n_components=32):
         encoder = NodeEncoder(features, graph.before(first))
         X_train = encoder.fit_transform(train[ENDS])
-        yield (
-            name,
-            score(X_train, encoder.set_params(graph=graph.before(second)).transform(test[ENDS])),
-        )
+        X_test = encoder.set_params(graph=graph.before(second)).transform(test[ENDS])
+        yield type(features).__name__, score(X_train, X_test)
 
 
-def main():
-    results = side_by_side(on_nodes, [(name,) for name in GRAPHS])
-    report("trees", pivot([record for result in results for record in result], "features", GRAPHS))
-    report("events", pd.DataFrame(on_events(), columns=["features", "average precision"]))
+def trees():
+    results = side_by_side(on_nodes, [(name,) for name in TABLES])
+    report("trees", pivot([record for result in results for record in result], "method", TABLES))
+
+
+def events():
+    report("events", pd.DataFrame(on_events(), columns=["features", "AUC"]))

@@ -6,7 +6,11 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 import skembed
-from benchmarks.common import METHOD_PAGES, load, report, side_by_side, yardstick
+from benchmarks.common import load, side_by_side
+from benchmarks.reporting import report
+from benchmarks.scoring import score
+from skembed.evaluation import link_scores
+from skembed.link_prediction import split_edges
 
 SHORT_RUN = """init final_activation pretrain_epochs pretrain_rate max_epochs batches_per_epoch
     batch_size learning_rate learning_rate_schedule epsilon tol n_iter_no_change"""
@@ -53,16 +57,12 @@ RUNGS = {
 }
 
 
-def f1(embedding, data):
-    return yardstick.micro_f1(embedding, data.labels)
-
-
-PROTOCOLS = {
-    "DANE": (f1, ["cora"]),
-    "SANRL": (f1, ["cora"]),
-    "MVCDNE": (f1, ["citeseer"]),
-    "DMGI": (yardstick.split_micro_f1, ["acm", "imdb"]),
-    "Asp2Vec": (yardstick.link_auc, ["ca-hepth", "4area"]),
+GRAPHS = {
+    "DANE": ["cora"],
+    "SANRL": ["cora"],
+    "MVCDNE": ["citeseer"],
+    "DMGI": ["acm", "imdb"],
+    "Asp2Vec": ["cora", "as20graph"],
 }
 # Each method's page gives the sources.
 OTHERS = {
@@ -73,7 +73,7 @@ OTHERS = {
         "The paper, with its own classifier": ["0.898", "0.648"],
         "The authors' code": ["0.890, 1,333 s", "0.625, 925 s"],
     },
-    "Asp2Vec": {"A third party's run of the authors' code": ["0.902", "0.942"]},
+    "Asp2Vec": {},
 }
 
 
@@ -90,28 +90,33 @@ def settings(method):
 
 
 def measure(method, parameters, name):
-    (graph, data), cls = load(name), getattr(skembed, method)
+    graph, cls = load(name).graph, getattr(skembed, method)
+    if method == "Asp2Vec":
+        pairs, y = split_edges(graph, test_size=0.3, keep_connected=True)
+        graph = pairs.graph
+    estimator = cls(**parameters)
     with threadpool_limits(1):
-        cls(cache=False).fit(graph[:200].subgraph())  # imports and compilation
+        cls().fit(graph[:200].subgraph())  # imports and compilation
+        skembed.clear_cache()
         start = time.process_time()
-        embedding = cls(**parameters | {"cache": False}).fit_transform(graph)
+        vectors = estimator.fit_transform(graph)
         seconds = time.process_time() - start
-    return f"{PROTOCOLS[method][0](embedding, data):.3f}, {seconds:.1f} s"
+    if method == "Asp2Vec":  # its fit comes from the cache
+        return f"{link_scores(estimator, pairs, y, max_queries=1)['auc']:.3f}, {seconds:.1f} s"
+    return f"{score(vectors, name):.3f}, {seconds:.1f} s"
 
 
-def main():
+def ladders():
     cells = [
         (method, label, parameters, name)
         for method in RUNGS
         for label, parameters in settings(method).items()
-        for name in PROTOCOLS[method][1]
+        for name in GRAPHS[method]
     ]
     results = side_by_side(measure, [(method, p, name) for method, _, p, name in cells])
     rows = {method: dict(OTHERS[method]) for method in RUNGS}
     for (method, label, *_), result in zip(cells, results, strict=True):
         rows[method].setdefault(label, []).append(result)
     for method, table in rows.items():
-        table = pd.DataFrame.from_dict(table, "index", columns=PROTOCOLS[method][1])
-        report(
-            "ladder", table.reset_index(names="rung"), page=METHOD_PAGES / f"{method.lower()}.md"
-        )
+        table = pd.DataFrame.from_dict(table, "index", columns=GRAPHS[method])
+        report(f"ladder {method.lower()}", table.reset_index(names="rung"))

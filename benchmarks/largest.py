@@ -5,7 +5,8 @@ import tempfile
 import pandas as pd
 
 from benchmarks import planted
-from benchmarks.common import alone, make, peak_gibibytes, report, timed
+from benchmarks.common import alone, make, peak_gibibytes, timed
+from benchmarks.reporting import report
 from skembed import Graph
 
 N_NODES = 10_000_000
@@ -22,7 +23,7 @@ def measure(folder):
     }
 
 
-def main():
+def largest():
     with tempfile.TemporaryDirectory() as folder:
         alone(planted.store, N_NODES, folder)
         report("largest", pd.DataFrame([alone(measure, folder)]), digits=1)

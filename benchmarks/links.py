@@ -1,53 +1,65 @@
-"""Link prediction AUC, with and without attributes."""
+"""Suggestions beside implicit's, and hidden edges beside popularity."""
+
+from functools import partial
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
+import pandas as pd
+import scipy.sparse as sp
 
-from benchmarks.common import METHODS, load, make, pivot, report, side_by_side, yardstick
-from skembed.evaluation import link_scores
-from skembed.link_prediction import split_edges
+import skembed
+from benchmarks import peers
+from benchmarks.common import alone, load, score_and_time, side_by_side, timed
+from benchmarks.reporting import pivot, report
+from skembed.evaluation import link_scores, suggestion_scores
+from skembed.link_prediction import LinkPredictor, split_edges, top_links
 
-PLAIN = ("ppi", "wikipedia", "ca-hepth", "4area", "filmtrust", "wiki-vote")
-ATTRIBUTED = ("cora", "citeseer", "pubmed")
-SETTINGS = {
-    "Asp2Vec": ("Asp2Vec", {}),
-    "Asp2Vec, `smoothing=0`": ("Asp2Vec", {"smoothing": 0}),
-    "Asp2Vec, `popularity=0`": ("Asp2Vec", {"popularity": 0}),
-    "Asp2Vec, one aspect": ("Asp2Vec", {"n_aspects": 1}),
-    "Asp2Vec, no regulariser": ("Asp2Vec", {"separation_weight": 0}),
-    "Asp2Vec, no warm-up": ("Asp2Vec", {"warm_up_epochs": 0}),
-    "Asp2Vec, untrained": ("Asp2Vec", {"warm_up_epochs": 0, "max_epochs": 0}),
-    "Node2Vec": ("Node2Vec", {}),
-    "Node2Vec, `smoothing=0`": ("Node2Vec", {"smoothing": 0}),
-    "Node2Vec, untrained": ("Node2Vec", {"max_epochs": 0}),
-    "degree alone": None,
+K = 20
+GRAPHS = ("cora", "pubmed", "chameleon", "twitch-partners", "as20graph")
+METHODS = ("LinkPredictor", "DiffusionEmbedding", "Node2Vec", "Asp2Vec")
+
+
+def ours(graph):
+    users = graph.node_ids[graph.node_types == "user"]
+    return top_links(LinkPredictor().fit(graph), graph, users, k=K)
+
+
+def theirs(recommend, graph):
+    is_user, ids = graph.node_types == "user", graph.node_ids
+    items = recommend(sp.csr_matrix(graph.adjacency[is_user][:, ~is_user], dtype=float), K)
+    rows, ranks = np.nonzero(items >= 0)
+    return pd.DataFrame({"source": ids[is_user][rows], "target": ids[~is_user][items[rows, ranks]]})
+
+
+RECOMMENDERS = {
+    "LinkPredictor": ours,
+    "implicit's ALS": partial(theirs, peers.alternating_least_squares),
+    "implicit's item neighbours": partial(theirs, peers.item_neighbours),
 }
 
 
-def on_published_split(setting, name):
-    graph, data = load(name)
-    if SETTINGS[setting] is None:
-        degrees = np.log1p((data.adjacency + data.adjacency.T).sign().sum(axis=1))
-        pairs = np.vstack([data.test_pos, data.test_neg])
-        is_edge = np.arange(len(pairs)) < len(data.test_pos)
-        return setting, name, roc_auc_score(is_edge, degrees[pairs].sum(axis=1))
-    method, parameters = SETTINGS[setting]
-    return setting, name, yardstick.link_auc(make(method, **parameters).fit_transform(graph), data)
+def on_users(method, name):
+    data, suggest = load(name), RECOMMENDERS[method]
+    suggest(data.graph[::3].subgraph())  # imports and compilation
+    suggested, seconds = timed(suggest, data.graph)
+    recall = suggestion_scores(suggested, data.test_edges, k=K)["recall"]
+    return method, name, score_and_time(recall, seconds)
 
 
-def with_a_tenth_hidden(method, name):
-    pairs, y = split_edges(load(name)[0])
-    estimator = make(method).set_params(cache=True)
-    product, cosine = (link_scores(estimator, pairs, y, operator=o) for o in ("hadamard", "cosine"))
-    cell = f"{product['auc']:.3f} / {cosine['auc']:.3f}"
-    return (method, name, cell), ("degree alone", name, product["degree_auc"])
-
-
-def main():
-    records = side_by_side(on_published_split, [(s, name) for s in SETTINGS for name in PLAIN])
-    report("links_plain", pivot(records, "method", PLAIN))
-    ours, degrees = zip(
-        *side_by_side(with_a_tenth_hidden, [(m, n) for m in METHODS for n in ATTRIBUTED]),
-        strict=True,
+def on_hidden_edges(method, name):
+    estimator = LinkPredictor() if method == "LinkPredictor" else getattr(skembed, method)()
+    scores = link_scores(estimator, *split_edges(load(name).graph), k=K)
+    return (
+        (method, name, "{auc:.3f} / {recall:.3f}".format(**scores)),
+        ("popularity", name, "{degree_auc:.3f} / {popularity_recall:.3f}".format(**scores)),
     )
-    report("links_attributed", pivot(ours + degrees, "method", ATTRIBUTED))
+
+
+def suggestions():
+    records = [alone(on_users, method, "lastfm-user-item") for method in RECOMMENDERS]
+    report("suggestions", pivot(records, "method", ["lastfm-user-item"]))
+
+
+def links():
+    results = side_by_side(on_hidden_edges, [(m, name) for m in METHODS for name in GRAPHS])
+    methods, baselines = zip(*results, strict=True)
+    report("links", pivot(methods + baselines, "method", GRAPHS))

@@ -7,7 +7,9 @@ from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 
-from benchmarks.common import UNFINISHED, load, make, pivot, report, side_by_side, yardstick
+from benchmarks.common import load, make, side_by_side
+from benchmarks.reporting import pivot, report
+from benchmarks.scoring import score
 from skembed import Graph
 from skembed.evaluation import (
     classification_scores,
@@ -17,12 +19,7 @@ from skembed.evaluation import (
 )
 from skembed.link_prediction import split_edges
 
-COMMON = {
-    "default": {},
-    "untrained": {"max_epochs": 0},
-    "no finishing": UNFINISHED,
-    "no finishing, untrained": UNFINISHED | {"max_epochs": 0},
-}
+COMMON = {"default": {}, "untrained": {"max_epochs": 0}}
 SHARES = (0.1, 0.3, 0.5)
 
 
@@ -37,65 +34,53 @@ def svm_f1(embedding, y, shares):
 
 
 def cosine_auc(estimator, graph, share):
-    return link_scores(estimator, *split_edges(graph, test_size=share), operator="cosine")["auc"]
+    return link_scores(
+        estimator, *split_edges(graph, test_size=share), operator="cosine", max_queries=1
+    )["auc"]
 
 
 def dane(parameters, name):
     """Micro-F1 at 10 / 30 / 50 % of labels, and clustering accuracy."""
-    graph, data = load(name)
-    embedding = make("DANE", **parameters).fit_transform(graph)
-    f1 = classification_scores(embedding, data.labels).micro_f1
-    return joined([*f1, clustering_scores(embedding, data.labels)["accuracy"]])
+    data = load(name)
+    embedding = make("DANE", **parameters).fit_transform(data.graph)
+    f1 = classification_scores(embedding, data.target).micro_f1
+    return joined([*f1, clustering_scores(embedding, data.target)["accuracy"]])
 
 
 def sanrl(parameters, name):
     """An SVM's Micro-F1 at 30 % of labels, and cosine AUC with 10 % of edges hidden."""
-    (graph, data), estimator = load(name), make("SANRL", **parameters)
+    data, estimator = load(name), make("SANRL", **parameters)
     return joined(
         [
-            *svm_f1(estimator.fit_transform(graph), data.labels, [0.3]),
-            cosine_auc(estimator, graph, 0.1),
+            *svm_f1(estimator.fit_transform(data.graph), data.target, [0.3]),
+            cosine_auc(estimator, data.graph, 0.1),
         ]
     )
 
 
 def mvcdne(parameters, name):
     """An SVM's accuracy at 10 / 30 / 50 % of labels, and cosine AUC with half the edges hidden."""
-    (graph, data), estimator = load(name), make("MVCDNE", **parameters)
+    data, estimator = load(name), make("MVCDNE", **parameters)
     return joined(
         [
-            *svm_f1(estimator.fit_transform(graph), data.labels, SHARES),
-            cosine_auc(estimator, graph, 0.5),
+            *svm_f1(estimator.fit_transform(data.graph), data.target, SHARES),
+            cosine_auc(estimator, data.graph, 0.5),
         ]
     )
 
 
 def dmgi(parameters, name):
     """Micro-F1 on the published split, and NMI and Sim@5 on its test nodes."""
-    graph, data = load(name)
-    train, test = data.train_idx, data.test_idx
-    embedding = make("DMGI", **parameters).fit(graph[train], data.labels[train]).embedding_
-    tested = embedding[test], data.labels[test]
+    data = load(name)
+    train, test = data.train, data.test
+    embedding = make("DMGI", **parameters).fit(data.graph[train], data.target[train]).embedding_
+    tested = embedding[test], data.target[test]
     return joined(
         [
-            yardstick.split_micro_f1(embedding, data),
+            score(embedding, name),
             clustering_scores(*tested)["nmi"],
             similarity_score(*tested),
         ]
-    )
-
-
-def typed_walks(parameters, name):
-    """Micro-F1 on the published split, and NMI."""
-    graph, data = load(name)
-    paths = {
-        "acm-hetero": ["paper-author-paper", "paper-subject-paper"],
-        "dblp-hetero": ["author-paper-author", "author-paper-conference-paper-author"],
-    }[name]
-    options = {"metapaths": paths, "aspect_types": [paths[0].split("-")[0]]}
-    embedding = make("Asp2Vec", **{key: options[key] for key in parameters}).fit_transform(graph)
-    return joined(
-        [yardstick.split_micro_f1(embedding, data), yardstick.nmi(embedding, data.labels)]
     )
 
 
@@ -111,24 +96,28 @@ def thinned(matrix, share, rng, where=True):
 
 def incomplete(damage, variant):
     """MVC-DNE's accuracy at 10 / 30 / 50 % of labels on a damaged Citeseer."""
-    data, rng = load("citeseer")[1], np.random.default_rng(0)
+    data, rng = load("citeseer"), np.random.default_rng(0)
     edges, estimator = (
-        sp.triu((data.adjacency + data.adjacency.T).sign(), 1),
+        sp.triu((data.graph.adjacency + data.graph.adjacency.T).sign(), 1),
         make("MVCDNE", variant=variant),
     )
     if damage == "new nodes":
         return new_nodes(estimator, edges, data, rng)
-    graph = Graph(thinned(edges, damage[0], rng)[0], thinned(data.attributes, damage[1], rng)[0])
-    return joined(svm_f1(estimator.fit_transform(graph), data.labels, SHARES))
+    graph = Graph(
+        thinned(edges, damage[0], rng)[0], thinned(data.graph.attributes, damage[1], rng)[0]
+    )
+    return joined(svm_f1(estimator.fit_transform(graph), data.target, SHARES))
 
 
 def new_nodes(estimator, edges, data, rng):
     """A tenth of the nodes is new, and lacks half its edges and properties. Also gives the AUC."""
-    y = data.labels
+    y = data.target
     old, new = train_test_split(np.arange(len(y)), test_size=0.1, random_state=0)
     is_new = np.isin(np.arange(len(y)), new)
     kept, lost = thinned(edges, 0.5, rng, lambda entries: is_new[entries.row] | is_new[entries.col])
-    graph = Graph(kept, thinned(data.attributes, 0.5, rng, lambda entries: is_new[entries.row])[0])
+    graph = Graph(
+        kept, thinned(data.graph.attributes, 0.5, rng, lambda entries: is_new[entries.row])[0]
+    )
     vectors = normalize(estimator.set_params(inductive=True).fit(graph[old]).transform(graph))
 
     def accuracy(share, seed):
@@ -163,9 +152,7 @@ STUDIES = {
     "sanrl": (
         sanrl,
         ("cora", "citeseer"),
-        COMMON
-        | {"no aggregation": {"aggregate": False}, "no skip-gram": without("skip_gram")}
-        | {"no finishing, no aggregation": UNFINISHED | {"aggregate": False}},
+        COMMON | {"no aggregation": {"aggregate": False}, "no skip-gram": without("skip_gram")},
         {},
     ),
     "mvcdne": (
@@ -210,24 +197,14 @@ STUDIES = {
             "published, attention": ["0.887 / 0.702 / 0.901", "0.606 / 0.185 / 0.586"],
         },
     ),
-    "typed_walks": (
-        typed_walks,
-        ("acm-hetero", "dblp-hetero"),
-        {
-            "type-blind": [],
-            "`metapaths`": ["metapaths"],
-            "and `aspect_types`": ["metapaths", "aspect_types"],
-        },
-        {},
-    ),
 }
 
 
-def main():
+def papers():
     for title, (protocol, columns, rows, published) in STUDIES.items():
         cells = [(row, column) for row in rows for column in columns]
         values = side_by_side(protocol, [(rows[row], column) for row, column in cells])
         records = [(*cell, value) for cell, value in zip(cells, values, strict=True)]
         for row, figures in published.items():
             records += [(row, *cell) for cell in zip(columns, figures, strict=False)]
-        report(title, pivot(records, "setting", columns))
+        report(f"ablations {title}", pivot(records, "setting", columns))

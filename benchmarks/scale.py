@@ -9,16 +9,8 @@ import tempfile
 import pandas as pd
 
 from benchmarks import planted
-from benchmarks.common import (
-    ATTRIBUTE_METHODS,
-    METHODS,
-    ROOT,
-    alone,
-    make,
-    peak_gibibytes,
-    report,
-    timed,
-)
+from benchmarks.common import ATTRIBUTE_METHODS, METHODS, alone, make, peak_gibibytes, timed
+from benchmarks.reporting import ROOT, report
 from skembed import Graph
 
 RELEASE = "8ebb7d0"
@@ -44,7 +36,7 @@ def measure_in(source, method, folder):
     return json.loads(subprocess.check_output(command, cwd=source, env=os.environ | env))
 
 
-def main():
+def scale():
     rows = []
     with tempfile.TemporaryDirectory() as release, tempfile.TemporaryDirectory() as folder:
         archive = subprocess.check_output(["git", "archive", RELEASE, "skembed"], cwd=ROOT)

@@ -12,7 +12,8 @@ from sklearn.pipeline import Pipeline
 from threadpoolctl import threadpool_limits
 
 import skembed
-from benchmarks.common import load, report, timed
+from benchmarks.common import load, timed
+from benchmarks.reporting import report
 
 METHODS = ("DiffusionEmbedding", "DANE")
 
@@ -36,15 +37,15 @@ def count_trainings(log):
 
 def search(method, n_jobs, seeds, log):
     """Return the seconds and the trainings of a search with five folds and a final refit."""
-    graph, data = load("cora")
+    data = load("cora")
     pipeline = Pipeline([("emb", getattr(skembed, method)()), ("clf", LogisticRegression())])
     skembed.clear_cache()
     log.write_text("")
     grid = GridSearchCV(pipeline, {"emb__random_state": seeds}, n_jobs=n_jobs)
-    return timed(grid.fit, graph, data.labels)[1], len(log.read_text().split())
+    return timed(grid.fit, data.graph, data.target)[1], len(log.read_text().split())
 
 
-def main():
+def searches():
     rows = []
     with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
         log = Path(folder, "trainings")

@@ -5,7 +5,8 @@ import pandas as pd
 import psutil
 
 from benchmarks import planted
-from benchmarks.common import alone, make, report, timed
+from benchmarks.common import alone, make, timed
+from benchmarks.reporting import report
 from skembed import Graph
 from skembed.preprocessing import NeighborFeatures
 
@@ -40,6 +41,6 @@ def measure(method, n_nodes):
     }
 
 
-def main():
+def serving():
     rows = [alone(measure, method, size) for method in ADDITIONS for size in SIZES]
     report("serving", pd.DataFrame(rows), digits=1)

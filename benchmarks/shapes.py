@@ -3,7 +3,8 @@
 import numpy as np
 import scipy.sparse as sp
 
-from benchmarks.common import alone, load, make, peak_gibibytes, pivot, report, timed
+from benchmarks.common import alone, load, make, peak_gibibytes, timed
+from benchmarks.reporting import pivot, report
 from skembed import Graph
 from skembed.datasets import make_graph
 
@@ -32,7 +33,7 @@ SHAPES = {
     "20,000 nodes, twenty layers": lambda: make_graph(
         20_000, homophily=dict.fromkeys(range(20), 0.5)
     )[0],
-    "dblp4057, 12 million entries": lambda: load("dblp4057")[0],
+    "acm, whose nodes have 740 neighbours": lambda: load("acm").graph,
 }
 
 
@@ -43,7 +44,7 @@ def measure(shape, method):
     return shape, method, f"{seconds:.0f} s, {peak_gibibytes():.1f} GiB"
 
 
-def main():
+def shapes():
     report(
         "shapes", pivot([alone(measure, s, m) for s in SHAPES for m in METHODS], "graph", METHODS)
     )

@@ -1,38 +1,23 @@
-"""What training adds to each neural method's defaults, on every node graph with attributes."""
+"""What training adds to each neural method's defaults, as the mean over graphs."""
 
 import numpy as np
 
-from benchmarks import tables
-from benchmarks.common import load, make, pivot, report, side_by_side, yardstick
+from benchmarks.common import ATTRIBUTE_METHODS, load, make, side_by_side
+from benchmarks.reporting import pivot, report
+from benchmarks.scoring import TABLES, WORDS, score
 
-METHODS = ("DANE", "SANRL", "MVCDNE", "DMGI")
-MULTIPLEX = ("acm", "imdb", "dblp4057")
-WORDS = ("cora", "citeseer", "pubmed", "wiki", "blogcatalog", *MULTIPLEX)
-TABLES = tuple(name for name in tables.GRAPHS if name != "airports-usa")  # it has no attributes
-GROUPS = {"words": WORDS, "tables": TABLES, "all": WORDS + TABLES}
-RUNS = {method: ({"max_epochs": 0}, {}) for method in METHODS} | {"DiffusionEmbedding": ({},)}
+GROUPS = {"words": WORDS, "tables": TABLES}
 
 
-def score(name, method, parameters):
-    """Return the score under the protocol that the graph has elsewhere on the page."""
-    graph, data = load(name)
-    vectors = make(method, **parameters).fit_transform(graph)
-    if name in TABLES:
-        return yardstick.user_score(vectors, data)
-    if name in MULTIPLEX:
-        return yardstick.split_micro_f1(vectors, data)
-    return yardstick.micro_f1(vectors, data.labels)
+def measure(method, group):
+    def mean(**parameters):
+        embed = make(method, **parameters).fit_transform
+        return f"{np.mean([score(embed(load(name).graph), name) for name in GROUPS[group]]):.3f}"
+
+    untrained = [] if method == "DiffusionEmbedding" else [mean(max_epochs=0)]
+    return method, group, " / ".join([*untrained, mean()])
 
 
-def measure(method):
-    scores = {name: [score(name, method, run) for run in RUNS[method]] for name in GROUPS["all"]}
-    records = []
-    for group, names in GROUPS.items():
-        means = np.mean([scores[name] for name in names], axis=0)
-        records.append((method, group, " / ".join(f"{mean:.3f}" for mean in means)))
-    return records
-
-
-def main():
-    results = side_by_side(measure, [(method,) for method in RUNS])
-    report("training", pivot([row for result in results for row in result], "method", GROUPS))
+def training():
+    records = side_by_side(measure, [(m, group) for m in ATTRIBUTE_METHODS for group in GROUPS])
+    report("training", pivot(records, "method", GROUPS))

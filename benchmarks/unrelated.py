@@ -1,45 +1,25 @@
-"""Quality where edges and attributes have nothing to do with each other."""
-
-import copy
+"""Micro-F1 where the edges have nothing to do with the attributes or the labels."""
 
 import numpy as np
 
-from benchmarks.common import (
-    ATTRIBUTE_METHODS,
-    as_graph,
-    load,
-    make,
-    pivot,
-    report,
-    side_by_side,
-    yardstick,
-)
+from benchmarks.common import load, make, side_by_side
+from benchmarks.peers import attributes_alone, smoothed_attributes
+from benchmarks.reporting import pivot, report
+from benchmarks.scoring import score
+from skembed import Graph
 
-CASES = {
-    f"{name}, {part} shuffled": (name, part)
-    for part in ("edges", "attributes")
-    for name in ("cora", "citeseer", "blogcatalog")
-}
+GRAPHS = ("cora", "citeseer", "blogcatalog")
 
 
-def shuffled(name, part):
-    data = copy.copy(load(name)[1])
-    order = np.random.default_rng(0).permutation(len(data.labels))
-    if part == "edges":
-        data.adjacency = data.adjacency[order][:, order]
-        data.layers = {"edges": data.adjacency}
-    else:
-        data.attributes = data.attributes[order]
-    return data
+def measure(name):
+    graph = load(name).graph
+    order = np.random.default_rng(0).permutation(len(graph))
+    graph = Graph(graph.adjacency[order][:, order], graph.attributes)
+    methods = {method: make(method).fit_transform for method in ("DiffusionEmbedding", "DANE")}
+    methods |= {"attributes alone": attributes_alone, "smoothed attributes": smoothed_attributes}
+    return [(method, name, score(embed(graph), name)) for method, embed in methods.items()]
 
 
-def measure(case):
-    data = shuffled(*CASES[case])
-    embeddings = {name: make(name).fit_transform(as_graph(data)) for name in ATTRIBUTE_METHODS}
-    embeddings["attributes alone"], embeddings["smoothed attributes"] = yardstick.baselines(data)
-    return [(name, case, yardstick.micro_f1(e, data.labels)) for name, e in embeddings.items()]
-
-
-def main():
-    results = side_by_side(measure, [(case,) for case in CASES])
-    report("unrelated", pivot([record for result in results for record in result], "method", CASES))
+def unrelated():
+    results = side_by_side(measure, [(name,) for name in GRAPHS])
+    report("unrelated", pivot([row for result in results for row in result], "method", GRAPHS))

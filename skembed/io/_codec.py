@@ -1,4 +1,4 @@
-"""Graphs and estimators as JSON and plain arrays. docs/file-format.md describes the format."""
+"""Graphs and estimators as JSON and plain arrays, as docs/reference/file-format.md describes."""
 
 import datetime
 import uuid
