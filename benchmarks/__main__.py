@@ -25,6 +25,7 @@ PARTS = {
     "unrelated": ("unrelated", "edges that say nothing"),
     "ladders": ("ladders", "from each paper's settings to our defaults"),
     "papers": ("papers", "each paper's protocol and ablations"),
+    "attention": ("attention", "whether DMGI's attention ranks the layers"),
     "aspects": ("aspects", "whether Asp2Vec's aspects show communities"),
     "pictures": ("pictures", "the other pictures in the docs"),
 }

@@ -1,11 +1,10 @@
 """The pictures in the docs."""
 
 import matplotlib.pyplot as plt
-import scipy.sparse as sp
 
+from benchmarks.attention import with_random_layer
 from benchmarks.common import load, make
 from benchmarks.reporting import save_figure
-from skembed import Graph
 from skembed.plot import (
     AspectSimilarityDisplay,
     EmbeddingDisplay,
@@ -17,11 +16,7 @@ from skembed.plot import (
 def pictures():
     cora, y = load("cora").graph, load("cora").target
     dane = make("DANE").fit(cora)
-    acm = load("acm").graph
-    noise = sp.random_array(acm.adjacency.shape, density=0.003, random_state=0).sign()
-    dmgi = make("DMGI", aggregation="attention").fit(
-        Graph(None, acm.attributes, acm.layers | {"random": noise})
-    )
+    dmgi = make("DMGI", aggregation="attention").fit(with_random_layer("acm"))
     topics = [f"topic {label}" for label in y]
     pictures = {
         "embedding": (EmbeddingDisplay, (dane, cora, topics), (6.5, 4.5)),

@@ -1,7 +1,8 @@
 """Graph node embeddings as scikit-learn estimators."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from skembed._lazy import on_first_use
 
 if TYPE_CHECKING:
     from skembed.base import clear_cache, set_cache_size
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
     from skembed.methods._node2vec import Node2Vec
     from skembed.methods._sanrl import SANRL
 
-__version__ = "0.3.0.dev0"
+__version__ = "0.3.0"
 
 __all__ = [
     "DANE",
@@ -32,7 +33,6 @@ __all__ = [
     "set_cache_size",
 ]
 
-# Names load on first use, so that importing skembed loads neither torch nor numba.
 _HOMES = {
     "Asp2Vec": "methods._asp2vec",
     "DANE": "methods._dane",
@@ -58,12 +58,7 @@ _MODULES = (
 )
 
 
-def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        return getattr(import_module(f"skembed.{_HOMES[name]}"), name)
-    if name in _MODULES:
-        return import_module(f"skembed.{name}")
-    raise AttributeError(f"module 'skembed' has no attribute {name!r}")
+__getattr__ = on_first_use(__name__, _HOMES, _MODULES)
 
 
 def __dir__() -> list[str]:

@@ -34,9 +34,9 @@ from skembed.graph._graph import (
     require_labels_in_order,
     view,
 )
-from skembed.graph._grown import Grown, Piece, Stage
+from skembed.graph._grown import Grown, Piece
 from skembed.graph._growth import find_pairs
-from skembed.graph._ids import as_index, find_ids, ids_from_text, locate_ids
+from skembed.graph._ids import as_index, ids_from_text, locate_ids
 from skembed.graph._joining import as_indicators, join_by_id, join_like
 from skembed.graph._lists import as_words
 from skembed.graph._metapaths import METAPATH, number_types, parse_metapath, type_numbers
@@ -56,7 +56,6 @@ __all__ = [
     "Grown",
     "Piece",
     "Schema",
-    "Stage",
     "as_attributes",
     "as_csr",
     "as_dense",
@@ -76,7 +75,6 @@ __all__ = [
     "edge_summaries",
     "encode_attributes",
     "entry_rows",
-    "find_ids",
     "find_pairs",
     "graph_from_parts",
     "group_statistics",

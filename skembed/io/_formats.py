@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import scipy.io
 import scipy.sparse as sp
 
-from skembed._limits import total_memory
+from skembed._limits import require_memory
 from skembed.io._compression import format_suffix, read_bytes
 from skembed.io._delimited import without_empty_rows
 from skembed.io._headers import ID_NAMES, N_FIRST_ROWS, Layout, spelled
@@ -62,8 +62,8 @@ def read_matrix_market(path: Path) -> sp.coo_array:
     n_rows, n_columns, n_entries, *_ = scipy.io.mminfo(io.BytesIO(content))
     if n_rows != n_columns:
         raise ValueError(f"its matrix is {n_rows} by {n_columns}, and a graph's is square.")
-    if 32 * max(n_rows, n_entries) > total_memory():
-        raise ValueError(f"its {n_rows:,} nodes and {n_entries:,} entries do not fit in memory.")
+    job = f"A matrix of {n_rows:,} nodes and {n_entries:,} entries"
+    require_memory(32.0 * max(n_rows, n_entries), job, "Read a part of it.")
     return sp.coo_array(scipy.io.mmread(io.BytesIO(content)))
 
 

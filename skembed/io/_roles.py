@@ -63,7 +63,7 @@ def check_last_row(table: pd.DataFrame, edge_ids: pd.Index, path: Path) -> None:
             )
 
 
-def check_id_spaces(names: tuple[Any, Any], ends: list[np.ndarray], path: Path) -> None:
+def check_id_spaces(names: list[Any], ends: list[np.ndarray], path: Path) -> None:
     """To Neo4j, 1 under ``:START_ID(User)`` and 1 under ``:END_ID(Film)`` are two nodes."""
     spaces = {space for name in names for space in re.findall(r"_ID\((.*)\)", str(name))}
     if len(spaces) > 1 and np.isin(ends[0], ends[1]).any():

@@ -1,8 +1,8 @@
 """Link prediction whose scored edges are hidden from the embedding."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from skembed._lazy import on_first_use
 from skembed.link_prediction._embedder import EdgeEmbedder
 from skembed.link_prediction._features import PairFeatures
 from skembed.link_prediction._pairs import NodePairs
@@ -23,7 +23,4 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> Any:
-    if name == "LinkPredictor":  # it needs torch and numba, and so loads on first use
-        return import_module(f"{__name__}._predictor").LinkPredictor
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+__getattr__ = on_first_use(__name__, {"LinkPredictor": "_predictor"})

@@ -5,10 +5,10 @@ from typing import Any
 import pandas as pd
 
 from skembed import steps
-from skembed.base import BaseEmbedding, Recipe
+from skembed.base import GRAPH, LINKS, BaseEmbedding, Recipe
 from skembed.graph import Context
 from skembed.methods._finishing import finish
-from skembed.methods._inputs import attributes, weighed_layers
+from skembed.methods._inputs import attributes
 from skembed.methods._layout import lay_out
 from skembed.methods._sizes import attribute_sizes
 
@@ -116,7 +116,9 @@ class DiffusionEmbedding(BaseEmbedding):
         bare_rank = min(self.n_components - self.n_components // 8, self.rank)
         inputs = attributes(recipe, self, bare_rank)
         layout = lay_out(recipe, self, inputs, most=inputs.width)
-        layers, weights = weighed_layers(recipe, inputs.rows)
+        layers = recipe.add("layers", steps.Layers(), GRAPH, LINKS)
+        measured = recipe.fit("layer_weights", steps.LayerWeights(), using=(inputs.rows, layers))
+        weights = tuple(measured.weights_.tolist())
         step = recipe.add("step", steps.MixedDiffusion(weights=weights), layers)
         finish(recipe, self, inputs.rows, inputs, layout, step)
 

@@ -93,10 +93,3 @@ def two_views(
         place = recipe.add("standard_unrelated", steps.Standardise(), place)
     place = recipe.add("structure_view", steps.FillEmpty(), place, inputs.rows)
     return place, recipe.add("attribute_view", steps.FillEmpty(), inputs.rows, place)
-
-
-def weighed_layers(recipe: Recipe, rows: str) -> tuple[str, tuple[float, ...]]:
-    """Return the layers, and each one's share of the agreement between linked nodes' rows."""
-    layers = recipe.add("layers", steps.Layers(), GRAPH, LINKS)
-    measured = recipe.fit("layer_weights", steps.LayerWeights(), using=(rows, layers))
-    return layers, tuple(measured.weights_.tolist())

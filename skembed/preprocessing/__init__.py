@@ -1,8 +1,8 @@
 """Steps that come before an embedding, or stand beside it."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from skembed._lazy import on_first_use
 from skembed.preprocessing._attributes import NodeAttributes
 from skembed.preprocessing._encoder import NodeEncoder
 from skembed.preprocessing._metapaths import metapath_layers
@@ -21,11 +21,7 @@ __all__ = [
     "metapath_layers",
 ]
 
-# These need torch and numba, and so load on first use.
 _HOMES = {"NeighborFeatures": "_features", "NeighborTargetEncoder": "_targets"}
 
 
-def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+__getattr__ = on_first_use(__name__, _HOMES)
