@@ -9,7 +9,7 @@ from benchmarks.common import load, side_by_side
 from benchmarks.peers import neighbour_means
 from benchmarks.reporting import pivot, report
 from benchmarks.scoring import TABLES, plain_score
-from skembed import DANE, DiffusionEmbedding
+from skembed import DANE, DiffusionEmbedding, Graph
 from skembed.evaluation import classification_scores
 from skembed.preprocessing import NeighborFeatures, NeighborTargetEncoder, NodeEncoder
 
@@ -33,7 +33,7 @@ def aggregates(past, rows):
 
 def on_events():
     """Predict a negative rating. 60 % of the events make the graph, 20 % train and 20 % test."""
-    graph, ratings = load("bitcoin-otc").graph, load("bitcoin-otc").edges
+    ratings = load("bitcoin-otc").edges
     first, second = ratings.time.quantile([0.6, 0.8])
     later = ratings[ratings.time >= first].reset_index(drop=True)
     train, test = later[later.time < second], later[later.time >= second]
@@ -43,12 +43,13 @@ def on_events():
         options = {"classifier": model, "split": (train.index, test.index)}
         return classification_scores(np.vstack(parts), later.rating < 0, **options).auc.item()
 
-    pasts = (ratings[ratings.time < time] for time in (first, second))
+    pasts = [ratings[ratings.time < time] for time in (first, second)]
+    graphs = [Graph.from_edges(past, time="time", edge_attributes=["rating"]) for past in pasts]
     yield "aggregates by hand", score(*map(aggregates, pasts, (train, test)))
     for features in NeighborFeatures(), DiffusionEmbedding(n_components=32):
-        encoder = NodeEncoder(features, graph.before(first))
+        encoder = NodeEncoder(features, graphs[0])
         X_train = encoder.fit_transform(train[ENDS])
-        X_test = encoder.set_params(graph=graph.before(second)).transform(test[ENDS])
+        X_test = encoder.set_params(graph=graphs[1]).transform(test[ENDS])
         yield type(features).__name__, score(X_train, X_test)
 
 

@@ -44,7 +44,6 @@ def words():
     others = [
         "PyG's DeepGraphInfomax",
         "smoothed attributes",
-        "neighbour means",
         "attributes alone",
     ]
     contest("words", {name: {} for name in ATTRIBUTE_METHODS}, others, WORDS)

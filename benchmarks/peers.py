@@ -28,7 +28,8 @@ def neighbour_means(graph):
     edges = undirected(graph.adjacency)
     own = np.column_stack([attributes_alone(graph), np.log1p(np.diff(edges.indptr))])
     near = normalize(edges, "l1") @ own
-    return scale(np.hstack([own, near, normalize(edges, "l1") @ near]))
+    columns = np.hstack([own, near, normalize(edges, "l1") @ near])
+    return columns if graph.shape[1] > 64 else scale(columns)  # weak directions must stay small
 
 
 def smoothed_attributes(graph):

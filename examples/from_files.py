@@ -12,7 +12,8 @@ from skembed.io import read_graph
 from skembed.plot import EmbeddingDisplay
 
 data = Path(__file__).parent / "data"
-graph = read_graph(data / "edges.csv", data / "nodes.csv", attributes=["age", "income", "region"])
+columns = ["age", "income", "region"]
+graph = read_graph(data / "edges.csv", data / "nodes.csv", attributes=columns, directed=False)
 y = graph.align(pd.read_csv(data / "nodes.csv", index_col="id")["plan"])
 embedding = DiffusionEmbedding(n_components=32)
 print(cross_val_score(make_pipeline(embedding, LogisticRegression()), graph, y).mean())

@@ -36,6 +36,7 @@ def compare(
     Parameters
     ----------
     estimators : list of estimators, or dict by name
+        Transformers of graphs that need no labels.
     graph : Graph
         With few labels, the view of the labelled nodes.
     y : array-like of shape (n_selected_nodes,) or (n_selected_nodes, n_outputs)
@@ -71,6 +72,7 @@ def compare(
     if isinstance(estimators, Mapping):
         named = list(estimators.items())
     else:
+        estimators = [estimators] if hasattr(estimators, "fit") else estimators
         named = [(" ".join(repr(estimator).split()), estimator) for estimator in estimators]
     jobs = [(name, _without_cache(estimator).fit_transform) for name, estimator in named]
     jobs.append(("neighbour means", neighbour_means))

@@ -28,7 +28,8 @@ def modularity(graph: Graph, groups: Any) -> float:
     Parameters
     ----------
     graph : Graph
-        Edges count both ways, without self-loops. Of a view, only those among its nodes count.
+        Edges count both ways, without self-loops, and layers at equal total weight. Of a view,
+        only the edges among its nodes count.
     groups : array-like of shape (n_selected_nodes,)
 
     Examples
@@ -99,7 +100,7 @@ def describe_groups(graph: Graph, groups: Any, *, k: int = 3) -> pd.DataFrame:
 
 
 def _numbered(graph: Graph, groups: Any) -> tuple[np.ndarray, np.ndarray]:
-    codes, names = pd.factorize(column_or_1d(labels_in_order(graph, groups)), sort=True)
+    codes, names = pd.factorize(column_or_1d(labels_in_order(graph, groups, "groups")), sort=True)
     if len(codes) != len(graph) or not len(codes):
         raise ValueError(f"groups has {len(codes)} entries for {len(graph)} selected nodes.")
     if (codes < 0).any():

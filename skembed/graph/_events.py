@@ -56,8 +56,10 @@ class Events:
         if self.times is None:
             raise ValueError("This graph has no times. Build it with time=.")
         times, _ = as_times(cells, self.zone)
-        if (times.dtype.kind == "M") != (self.times.dtype.kind == "M"):
-            kind = "dates" if self.times.dtype.kind == "M" else "numbers"
+        has_dates = self.times.dtype.kind == "M"
+        is_text = pd.api.types.infer_dtype(cells) == "string"  # "2013" is more likely a year
+        if (times.dtype.kind == "M") != has_dates or (is_text and not has_dates):
+            kind = "dates" if has_dates else "numbers"
             raise ValueError(f"This graph's times are {kind}. Got {cells.iloc[0]!r}.")
         return times
 

@@ -19,7 +19,7 @@ from skembed.graph._conversions import (
 )
 from skembed.graph._edges import with_values
 from skembed.graph._grown import Grown
-from skembed.graph._growth import append_edges, append_nodes, declare_kinds
+from skembed.graph._growth import append_edges, append_nodes, declare_kinds, with_types
 from skembed.graph._ids import as_index
 from skembed.graph._joining import as_indicators, is_numbering, join_by_id, needs_join, take_by_id
 from skembed.graph._pyg import parts_from_pyg
@@ -83,6 +83,7 @@ class Graph:
         target: Hashable = "target",
         weight: Hashable | None = None,
         layer: Hashable | None = None,
+        directed: bool = True,
         time: Hashable | None = None,
         edge_attributes: Sequence[Hashable] | None = None,
         source_type: str | None = None,
@@ -106,6 +107,9 @@ class Graph:
             ``nodes`` can be a dict with a table for each type.
         source, target, weight, layer : column names of ``edges``
             Without ``weight``, each row weighs 1.
+        directed : bool, default=True
+            Whether the order of a row's ends means something. With False, each row also
+            stands for its reverse.
         time : column name of ``edges``, default=None
             Dates or numbers, for `before`.
         edge_attributes : list of column names of ``edges``, default=None
@@ -130,6 +134,7 @@ class Graph:
             target=target,
             weight=weight,
             layer=layer,
+            directed=directed,
             time=time,
             edge_attributes=edge_attributes,
             source_type=source_type,
@@ -275,7 +280,7 @@ class Graph:
 
         Parameters
         ----------
-        attributes : matrix, DataFrame or int, default=None
+        attributes : matrix, DataFrame, list of dicts or int, default=None
             A row for each new node, or just their number. Named columns are matched
             by name. Without attributes, the new nodes' are missing.
         node_ids, node_types : sequences, default=None
@@ -285,8 +290,8 @@ class Graph:
         if isinstance(attributes, int | np.integer):
             require_room_for_nodes(old.n_nodes + int(attributes), len(old.base.named_layers()))
             attributes = sp.csr_array((attributes, 0))
-        if node_types is None and node_ids is not None and old.has_typed_ids:
-            node_types = [node[0] for node in as_index(node_ids) if isinstance(node, tuple)] or None
+        if node_ids is not None and old.has_typed_ids:
+            node_ids, node_types = with_types(node_ids, node_types)
         attributes = declare_kinds(old.columns, attributes)
         new = build_context(None, attributes, None, node_ids, node_types)
         return view(append_nodes(old, new))
@@ -334,7 +339,9 @@ class Graph:
                 "The index of the labels is row numbers, not node ids. Set it with "
                 "set_index('id') or, if these are the ids, name it with rename_axis('id')."
             )
-        return take_by_id(as_indicators(labels.dropna()), self.node_ids, "the labels")
+        return take_by_id(
+            as_indicators(labels.dropna()), self.node_ids, "the labels that are not missing"
+        )
 
     def __len__(self) -> int:
         return self._context.n_nodes if self._selection is None else len(self._selection)
@@ -427,10 +434,10 @@ def as_graph(X: Any) -> Graph:
     )
 
 
-def labels_in_order(graph: Graph, y: Any) -> Any:
+def labels_in_order(graph: Graph, y: Any, what: str = "y") -> Any:
     """Return ``y`` in the order of the selected nodes, joined by id if it is labelled with ids."""
     ids = graph._whole.schema.node_ids
-    return y if ids is None else join_by_id(y, graph.node_ids, "y", ids)
+    return y if ids is None else join_by_id(y, graph.node_ids, what, ids)
 
 
 def require_labels_in_order(graph: Graph, y: Any) -> None:

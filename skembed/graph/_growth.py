@@ -1,7 +1,7 @@
 """Add nodes and edges to a graph."""
 
 import os
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from itertools import count, takewhile
 from typing import Any
@@ -9,15 +9,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
+from pandas.api.types import is_list_like
 
 from skembed.graph._attributes import as_sparse
 from skembed.graph._cells import as_categories
 from skembed.graph._columns import Columns, as_frame, is_table
 from skembed.graph._context import Context
 from skembed.graph._grown import Grown
-from skembed.graph._ids import as_node_ids, join_ids
+from skembed.graph._ids import as_index, as_node_ids, join_ids
 from skembed.graph._lists import as_tags, as_words
 from skembed.graph._matching import align_columns, with_new_categories
+from skembed.graph._numbering import typed_ids
 from skembed.graph._tables import edge_weights, read_events
 
 _DECLARE = {"category": as_categories, "tag": as_tags, "word": as_words}
@@ -25,8 +27,11 @@ _DECLARE = {"category": as_categories, "tag": as_tags, "word": as_words}
 
 def declare_kinds(columns: Columns | None, attributes: Any) -> Any:
     """Return a table of new rows, with categories, tags and free text where the graph has them."""
-    if not is_table(attributes):
+    first = attributes[0] if isinstance(attributes, list) and attributes else attributes
+    if not (is_table(attributes) or isinstance(first, Mapping)):
         return attributes
+    if isinstance(attributes, Mapping) and not any(map(is_list_like, attributes.values())):
+        attributes = [attributes]  # one row
     kinds = {column.name: column.kind for column in columns or ()}
     table = as_frame(attributes).copy(deep=False)
     for position, name in enumerate(map(str, table.columns)):
@@ -40,6 +45,17 @@ def declare_kinds(columns: Columns | None, attributes: Any) -> Any:
                 position, pd.Series([np.asarray(v, float) for v in vectors], table.index)
             )
     return table
+
+
+def with_types(node_ids: Any, node_types: Any) -> tuple[Any, Any]:
+    """Return ids as pairs of a type and an id, and the types, from either form."""
+    ids = as_index(node_ids)
+    given = [node[0] for node in ids if isinstance(node, tuple)]
+    if node_types is None:
+        return node_ids, given or None
+    if given or np.shape(node_types) != ids.shape:
+        return node_ids, node_types
+    return typed_ids(list(map(str, node_types)), ids), node_types
 
 
 def append_nodes(old: Grown, new: Context) -> Grown:
@@ -139,7 +155,9 @@ def find_pairs(graph: Context | Grown, pairs: Any) -> np.ndarray:
     if isinstance(pairs, np.ndarray) and pairs.ndim == 2:
         ends = list(pairs.T)
     elif is_table(pairs):
-        ends = [values for _, values in as_frame(pairs).items()]
+        table = as_frame(pairs)
+        is_turned = table.columns.tolist() == ["target", "source"]
+        ends = [values for _, values in table.items()][:: -1 if is_turned else 1]
     else:
         pairs = list(pairs)
         if not all(isinstance(pair, tuple | list | np.ndarray) for pair in pairs):

@@ -3,6 +3,7 @@
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -132,10 +133,16 @@ class Lookup(ABC):
         wanted = as_index(wanted)
         positions = self.locate(wanted, where)
         if (positions < 0).any():
-            raise ValueError(
-                f"The node id {plain(wanted[positions.argmin()])!r} is not in {where}."
-            )
+            unknown = plain(wanted[positions.argmin()])
+            raise ValueError(f"The node id {unknown!r} is not in {where}.{self._hint(unknown)}")
         return positions
+
+    def _hint(self, unknown: Any) -> str:
+        with suppress(IndexError):  # there may be no id
+            first = self.ids_at(np.zeros(1, int))[0]
+            if isinstance(first, tuple) and not isinstance(unknown, tuple):
+                return f" Pass a list of pairs, such as [{first!r}]."
+        return ""
 
 
 class _IndexLookup(Lookup):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from skembed._parameters import NONE, TEXT, one_of
+from skembed._parameters import BOOLEAN, NONE, TEXT, one_of
 from skembed.graph._attributes import as_sparse
 from skembed.graph._columns import Columns, as_frame, encode_attributes, is_table
 from skembed.graph._edges import edge_matrix
@@ -29,6 +29,7 @@ def parts_from_tables(
     target: Hashable,
     weight: Hashable | None,
     layer: Hashable | None,
+    directed: bool,
     time: Hashable | None,
     edge_attributes: Names,
     source_type: str | None,
@@ -41,6 +42,7 @@ def parts_from_tables(
 ) -> dict[str, Any]:
     """Join the tables by id; see ``Graph.from_edges``. Times and edge attributes are ``events``."""
     one_of("error", "add", "drop").check("unknown_nodes", unknown_nodes)
+    BOOLEAN.check("directed", directed)
     (NONE | TEXT).check("source_type", source_type)
     (NONE if source_type is None else TEXT).check("target_type, like source_type,", target_type)
     text, edge_names = _names(text, "text"), _names(edge_attributes, "edge_attributes")
@@ -68,9 +70,9 @@ def parts_from_tables(
 
     weights = None if weight is None else _as_weights(column(edges, weight, "edge"), len(edges))
     layers = None if layer is None else _filled_column(edges, layer, "edge")
-    if unknown_nodes == "drop":
-        rows = np.flatnonzero(np.minimum(*ends) >= 0)
-        edges, ends = edges.iloc[rows], [end[rows] for end in ends]
+    if unknown_nodes == "drop" or not directed:
+        rows, ends = _kept_rows(ends[0], ends[1], directed)
+        edges = edges.iloc[rows]
         weights, layers = (None if part is None else part.take(rows) for part in (weights, layers))
     parts |= edge_parts(ids, ends[0], ends[1], weights, layers)
     if time is not None or edge_names:
@@ -82,6 +84,16 @@ def parts_from_tables(
             _declared(_columns(edges, edge_names, "edge"), text),
         )
     return parts
+
+
+def _kept_rows(
+    sources: np.ndarray, targets: np.ndarray, directed: bool
+) -> tuple[np.ndarray, list[np.ndarray]]:
+    """Return the rows whose ends are known, and those ends. An undirected row comes twice."""
+    rows = np.flatnonzero(np.minimum(sources, targets) >= 0)
+    turned = rows[:0] if directed else rows[sources[rows] != targets[rows]]
+    ends = [np.append(sources[rows], targets[turned]), np.append(targets[rows], sources[turned])]
+    return np.append(rows, turned), ends
 
 
 def edge_parts(

@@ -92,7 +92,7 @@ class Encoder:
             }
         raise TypeError(
             f"Cannot save {name}: a {kind} has no form without pickle. "
-            "Replace it by a plain value, or a parameter by None."
+            "Store pipelines and other libraries' models with joblib, and set callbacks to None."
         )
 
     def _by_name(self, values: dict[str, Any]) -> dict[str, Any]:

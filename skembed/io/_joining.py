@@ -153,6 +153,7 @@ def _join(edges: _Side, nodes: _Side, given: SimpleNamespace) -> dict[str, Any]:
     return parts_from_tables(
         edges.table,
         nodes.table,
+        directed=given.directed,
         edge_attributes=edges.attributes,
         source_type=given.source_type,
         target_type=given.target_type,

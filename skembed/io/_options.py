@@ -32,6 +32,7 @@ _TABLE_OPTIONS = _FIELD_OPTIONS | {
     "nodes",
     "source",
     "target",
+    "directed",
     "missing",
     "source_type",
     "target_type",
@@ -65,6 +66,9 @@ def check_options(given: dict[str, Any], defaults: dict[str, Any]) -> None:
         raise ValueError(f"decimal must be '.', ',' or None. Got {given['decimal']!r}.")
 
     edges, nodes = given["edges"], given["nodes"]
+    for path in edges, *node_paths(nodes):
+        if format_suffix(Path(path)) in (".json", ".jsonl"):
+            raise ValueError(f"{path} is JSON. Read it into a table, for Graph.from_edges.")
     usable = _OPTIONS[file_format(edges)]
     for path in node_paths(nodes) if "nodes" in usable else ():
         if "nodes" not in _OPTIONS[file_format(path)]:

@@ -33,6 +33,7 @@ def read_graph(
     target: Name | None = None,
     weight: Name | None = None,
     layer: Name | None = None,
+    directed: bool = True,
     time: Name | None = None,
     edge_attributes: Sequence[Name] | None = None,
     source_type: str | None = None,
@@ -63,7 +64,7 @@ def read_graph(
         Parquet may also end in ``.gz``, ``.bz2``, ``.xz`` or ``.zip``. An option that
         cannot apply to the format is an error. With ``source_type``, ``nodes`` can be a
         dict with a file for each type.
-    edge_attributes, source_type, target_type, text, unknown_nodes
+    directed, edge_attributes, source_type, target_type, text, unknown_nodes
         As in ``Graph.from_edges``.
     source, target, weight, layer, time : str or int, default=None
         Edge columns, by name or by position from 0. The ends default to columns with

@@ -145,3 +145,11 @@ def test_suggestions_with_ids_of_another_type_are_refused():
     edges = pd.DataFrame({"source": [1], "target": [2]})
     with pytest.raises(ValueError, match="numbers and the other as text"):
         suggestion_scores(edges.astype(str), edges)
+
+
+def test_typed_suggestions_match_plain_edges():
+    offered = pd.DataFrame({"source": [("user", 1)] * 2, "target": [("item", 1), ("item", 2)]})
+    edges = pd.DataFrame({"source": [1], "target": [2]})
+    assert suggestion_scores(offered, edges)["mrr"] == 0.5
+    with pytest.raises(ValueError, match="types"):
+        suggestion_scores(offered.assign(target=[("item", 1), ("user", 2)]), edges)

@@ -6,6 +6,7 @@ import pickle
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
@@ -20,7 +21,11 @@ GRAPHS = freeze.graphs()[1]
 
 
 def opened(path):
-    return load(path) if path.suffix == ".skembed" else pickle.loads(path.read_bytes())
+    if path.suffix == ".skembed":
+        return load(path)
+    if pd.__version__ < "3":
+        pytest.skip("pandas cannot unpickle what a later pandas wrote")
+    return pickle.loads(path.read_bytes())
 
 
 def expected(path):

@@ -76,7 +76,7 @@ def test_a_model_that_was_fitted_on_a_grown_graph(monkeypatch):
 
 @pytest.mark.parametrize("typed", [False, True])
 def test_new_nodes_take_their_side(typed, monkeypatch):
-    block = sp.random_array((40, 30), density=0.15, rng=0)
+    block = sp.random_array((40, 30), density=0.15, random_state=0)
     types = ["user"] * 40 + ["item"] * 30
     graph = Graph(
         sp.block_array([[None, block], [block.T, None]]), node_types=types if typed else None
@@ -91,7 +91,7 @@ def test_new_nodes_take_their_side(typed, monkeypatch):
 
 
 def test_hubs_are_sampled_alike(monkeypatch):
-    edges = sp.random_array((5000, 5000), density=0.0005, rng=0).tolil()
+    edges = sp.random_array((5000, 5000), density=0.0005, random_state=0).tolil()
     edges[0, 1:4096], edges[2000:, 1] = 1, 1
     graph = Graph(edges.tocsr())
     model = PairFeatures().fit(NodePairs(graph, [(0, 1)]))
