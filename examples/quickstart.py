@@ -12,8 +12,8 @@ graph, y = make_graph(2000, n_classes=6)
 print(graph)
 
 pipe = Pipeline([("emb", DANE()), ("clf", LogisticRegression())])
-grid = {"emb__n_components": [64, 128], "clf__C": [0.1, 1, 10]}
-search = GridSearchCV(pipe, grid, cv=5).fit(graph, y)  # trains DANE twice, not 31 times
+grid = {"emb__n_components": [64, 128], "clf__class_weight": [None, "balanced"]}
+search = GridSearchCV(pipe, grid, cv=5).fit(graph, y)  # trains DANE twice, not 21 times
 print(f"DANE:            {search.best_score_:.3f} with {search.best_params_}")
 
 baseline = Pipeline([("own", NodeAttributes()), ("clf", LogisticRegression())])

@@ -52,7 +52,7 @@ def classification_scores(
     refuse_unknown_marker(y)
     if classifier is None:
         unit_rows = Normalizer().set_output(transform="default")  # a table cannot be sparse
-        classifier = make_pipeline(unit_rows, LogisticRegression(C=10, max_iter=500))
+        classifier = make_pipeline(unit_rows, _probe())
     scoring = {"micro_f1": "f1_micro", "macro_f1": "f1_macro"}
     can_rank = any(hasattr(classifier, name) for name in ("decision_function", "predict_proba"))
     if can_rank and type_of_target(y) == "binary":
@@ -105,7 +105,7 @@ def multilabel_scores(
             if known.all():
                 odds[:, label] = np.inf
             elif known.any():
-                model = LogisticRegression(C=10, max_iter=500).fit(rows[train], known)
+                model = _probe().fit(rows[train], known)
                 odds[:, label] = model.decision_function(rows[test])
         guess = (-odds).argsort(axis=1).argsort(axis=1) < truth[test].sum(axis=1, keepdims=True)
         return {
@@ -154,6 +154,12 @@ def similarity_score(
 def mean_scores(model: Any, X: Any, y: Any, cv: Any, scoring: dict[str, Any]) -> dict[str, float]:
     results = cross_validate(model, X, y, cv=cv, scoring=scoring, error_score="raise")
     return {name: float(results[f"test_{name}"].mean()) for name in scoring}
+
+
+def _probe() -> LogisticRegression:
+    model = LogisticRegression(max_iter=500)
+    has_alpha = "alpha" in model.get_params()  # which replaces C from scikit-learn 1.10
+    return model.set_params(**{"alpha": 0.1} if has_alpha else {"C": 10})
 
 
 def _splits(kind: type, shares: Sequence[float], n_repeats: int, seed: Any) -> dict[float, Any]:

@@ -115,7 +115,9 @@ class Trainer(NeuralNet):
             raise _Interrupted from interrupt
 
     def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"embed": None}
+        # Newer torch refuses skorch's pickled tensors otherwise, and a pickle runs code anyway.
+        trusted = {"torch_load_kwargs": {"weights_only": False}}
+        return super().__getstate__() | {"embed": None} | trusted
 
     def _total(self, terms: dict[str, Tensor]) -> Tensor:
         return torch.stack([self.module_.weights[name] * t for name, t in terms.items()]).sum()
