@@ -100,7 +100,7 @@ def other_calls(path):
     graph, y = load("cora").graph, load("cora").target
     for method in ATTRIBUTE_METHODS:
         yield f"8 values of smoothing in {method}, in fits", smoothing_search(method, graph)
-    grid = {"emb__n_components": [64, 128], "clf__C": [0.1, 1, 10]}
+    grid = {"emb__n_components": [64, 128], "clf__class_weight": [None, "balanced"]}
     for cache, n_jobs in (True, None), (False, None), (True, 2):
         pipeline = Pipeline([("emb", skembed.DANE(cache=cache)), ("clf", LogisticRegression())])
         search, seconds = timed(GridSearchCV(pipeline, grid, n_jobs=n_jobs).fit, graph, y)
