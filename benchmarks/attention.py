@@ -40,5 +40,5 @@ def measure(name, setting, n_epochs):
 
 def attention():
     names = "acm", "imdb", "planted"
-    jobs = [(name, setting, n) for name in names for n in (4, 40) for setting in SETTINGS]
+    jobs = [(name, setting, n) for name in names for n in (6, 40) for setting in SETTINGS]
     report("attention", pivot(side_by_side(measure, jobs), "graph", SETTINGS))

@@ -16,22 +16,24 @@ KINDS = {
 
 
 def draw(ax, results, ours):
-    for number, (method, (score, seconds)) in enumerate(results.iterrows()):
-        style = {"color": "C0", "s": 90} if method == ours else {"color": "grey", "marker": "s"}
-        ax.scatter(seconds, score, **style)
-        offset = (0, 8) if number % 2 == 0 else (0, -13)
-        ax.annotate(
-            method, (seconds, score), offset, textcoords="offset points", ha="center", size=8
+    markers = iter("s^Dv")
+    for method, (score, seconds) in results.iterrows():
+        style = (
+            {"color": "C0", "s": 110}
+            if method == ours
+            else {"color": "0.4", "marker": next(markers)}
         )
+        ax.scatter(seconds, score, label=method, **style)
+    ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.25), frameon=False)
     ax.set(xscale="log", xlabel="seconds")
     ax.xaxis.set_major_formatter("{x:g}")
     ax.xaxis.set_minor_formatter("")
-    ax.margins(0.35, 0.2)
+    ax.margins(0.2, 0.15)
     ax.grid(alpha=0.3)
 
 
 def headline():
-    figure, axes = plt.subplots(1, len(KINDS), figsize=(13, 3.1), layout="constrained")
+    figure, axes = plt.subplots(1, len(KINDS), figsize=(12, 3.8), layout="constrained")
     rows = []
     for ax, (kind, (table, graph, metric, ours)) in zip(axes, KINDS.items(), strict=True):
         cells = recorded(table)[graph]

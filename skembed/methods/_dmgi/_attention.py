@@ -12,7 +12,7 @@ from skembed.linalg import TINY, hops, row_normalised
 
 #: The leading columns of a sketch are the ones that neighbours share.
 PROBE_WIDTH = 16
-# The sizes at which a run of 40 steps can learn these two weights.
+# The sizes at which a short run can learn these two weights.
 _CONSTANT, _COHERENCE = 1.0, 24.0
 
 

@@ -125,7 +125,7 @@ class DMGI(PublishedMethod):
         How strongly to pull each vector toward groups of similar ones. 0 is off.
     standardize : bool, default=True
         Centre the codes, and bring them to one length.
-    max_epochs : int, default=4
+    max_epochs : int, default=6
         0 skips training.
     batches_per_epoch : int or None, default=10
         Random batches in an epoch, whatever the size of the graph. None is a full pass.
@@ -233,7 +233,7 @@ class DMGI(PublishedMethod):
         sharpening: float = 0.0,
         denoising: float = 0.0,
         standardize: bool = True,
-        max_epochs: int = 4,
+        max_epochs: int = 6,
         batches_per_epoch: int | None = 10,
         batch_size: int | None = 512,
         learning_rate: float = 0.04,
