@@ -1,6 +1,7 @@
 """The README's table and figure: each kind's largest graph, from the recorded tables."""
 
 import matplotlib.pyplot as plt
+import numpy as np
 import pandas as pd
 
 from benchmarks.common import METHODS
@@ -25,10 +26,11 @@ def draw(ax, results, ours):
         )
         ax.scatter(seconds, score, label=method, **style)
     ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.25), frameon=False)
-    ax.set(xscale="log", xlabel="seconds")
+    decades = np.floor(np.log10(results[1].min() / 2)), np.ceil(np.log10(results[1].max() * 2))
+    ax.set(xscale="log", xlabel="seconds", xlim=10 ** np.array(decades))
     ax.xaxis.set_major_formatter("{x:g}")
     ax.xaxis.set_minor_formatter("")
-    ax.margins(0.2, 0.15)
+    ax.margins(y=0.15)
     ax.grid(alpha=0.3)
 
 

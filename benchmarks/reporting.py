@@ -15,7 +15,7 @@ def report(name, table, digits=3):
 
     def cell(value):
         if isinstance(value, float):
-            return "" if pd.isna(value) else f"{value:.{digits}f}"
+            return "" if pd.isna(value) else f"{value:z.{digits}f}"
         return str(value)
 
     rows = [table.columns, ["---"] * table.shape[1], *table.itertuples(index=False)]

@@ -1,6 +1,6 @@
 """Store samples of what the installed release saves and pickles: python freeze.py FOLDER
 
-Run it once for each new format. `test_stored.py` holds every later release to the samples.
+Run it once for each new format or release. `test_stored.py` holds later releases to the samples.
 """
 
 import copy
@@ -48,6 +48,7 @@ VARIANTS = [
     # These are wide enough for the blocks beside the codes.
     *((kind, "DiffusionEmbedding", "n_components", 48) for kind in ("multiplex", "bare", "table")),
     ("events", "DANE", "n_components", 48),
+    ("table", "SANRL", "n_components", 96),
 ]
 
 
