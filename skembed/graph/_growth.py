@@ -30,7 +30,7 @@ def declare_kinds(columns: Columns | None, attributes: Any) -> Any:
     first = attributes[0] if isinstance(attributes, list) and attributes else attributes
     if not (is_table(attributes) or isinstance(first, Mapping)):
         return attributes
-    if isinstance(attributes, Mapping) and not any(map(is_list_like, attributes.values())):
+    if isinstance(attributes, Mapping) and not all(map(is_list_like, attributes.values())):
         attributes = [attributes]  # one row
     kinds = {column.name: column.kind for column in columns or ()}
     table = as_frame(attributes).copy(deep=False)

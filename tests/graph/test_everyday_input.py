@@ -56,6 +56,12 @@ def test_new_rows_can_be_dicts(rows):
     assert graph.attributes.toarray().tolist() == [[1], [2], [7]]
 
 
+def test_a_dict_with_a_list_of_tags_is_one_row():
+    graph = Graph(attributes=pd.DataFrame({"age": [1, 2], "tags": [["a"], ["b", "a"]]}))
+    grown = graph.add_nodes({"age": 7, "tags": ["a", "b"]})
+    assert grown.attributes.toarray()[2:].tolist() == [[7, 1, 1]]
+
+
 def test_plain_ids_in_a_typed_graph():
     graph = Graph.from_edges(EDGES, source_type="user", target_type="item")
     assert graph.add_nodes(node_ids=["z"], node_types=["user"]).node_ids[-1] == ("user", "z")
