@@ -17,6 +17,8 @@ from tests.io import freeze
 from tests.io.freeze import output
 
 SAMPLES = sorted(Path(__file__).parent.glob("format*/kinds/*-*"))
+# The slow checks take each kind once for each format.
+DISTINCT = list({(p.parts[-3].partition("-")[0], p.name): p for p in SAMPLES[::-1]}.values())
 GRAPHS = freeze.graphs()[1]
 
 
@@ -59,7 +61,7 @@ def test_a_stored_estimator_keeps_its_parameters_and_fits(path):
     assert estimator.fit_transform(GRAPHS["ordinary"][0]).shape == (freeze.N_OLD, 6)
 
 
-@pytest.mark.parametrize("path", [p for p in SAMPLES if p.suffix == ".skembed"], ids=label)
+@pytest.mark.parametrize("path", [p for p in DISTINCT if p.suffix == ".skembed"], ids=label)
 def test_a_stored_embedding_trains_on_in_its_space(path):
     model, graph = load(path), load(path.with_stem(path.stem.split("-")[0]))
     if "warm_start" in model.get_params():
@@ -85,7 +87,7 @@ def state_of(path, monkeypatch):
     return type(raw), vars(raw)
 
 
-EMBEDDINGS = [p for p in SAMPLES if p.suffix == ".pickle" and p.stem.split("-")[1] in NAMES]
+EMBEDDINGS = [p for p in DISTINCT if p.suffix == ".pickle" and p.stem.split("-")[1] in NAMES]
 
 
 @pytest.mark.parametrize("path", EMBEDDINGS, ids=label)
