@@ -27,7 +27,7 @@ def measure(method, parameters, names):
         return make(method, **parameters).fit_transform(rebuilt)
 
     embed, records = PEERS.get(method, ours), []
-    embed(make_graph(300, n_attributes=150 * ("cora" in names) + 4)[0])  # imports and compilation
+    embed(make_graph(300, n_attributes=154 if names == WORDS else 4)[0])  # imports and compilation
     for name in ONLY.get(method, names):
         vectors, seconds = timed(embed, load(name).graph)
         records.append((method, name, score_and_time(score(vectors, name), seconds)))

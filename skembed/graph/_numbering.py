@@ -49,15 +49,16 @@ def number_in_table(
     """Number the nodes as they are ``listed``. Others are an error, -1, or come after those."""
     seen, source_codes, target_codes = number_by_appearance(sources, targets)
     positions = locate_ids(listed, seen, "the node table")
-    if len(seen) and len(listed) and (positions < 0).all():
+    is_unknown = positions < 0
+    if len(seen) and len(listed) and is_unknown.all():
         raise ValueError(
             f"No end of an edge, such as {seen[:1].tolist()[0]!r}, is in the node table, whose ids "
             f"start with {listed[:3].tolist()}. Name the column that holds them with node_id=."
         )
-    if unknown_nodes == "error":
+    if unknown_nodes == "error" and is_unknown.any():
         where = "the node table. To keep or skip such edges, pass unknown_nodes='add' or 'drop'"
-        positions = find_ids(listed, seen, where) if (positions < 0).any() else positions
-    if unknown_nodes == "add" and (is_unknown := positions < 0).any():
+        find_ids(listed, seen[is_unknown], where)  # which names the first
+    if unknown_nodes == "add" and is_unknown.any():
         positions[is_unknown] = len(listed) + np.arange(is_unknown.sum())
         listed = as_node_ids(join_ids(listed, as_index(seen[is_unknown])))
     return listed, positions[source_codes], positions[target_codes]

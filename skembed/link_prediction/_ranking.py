@@ -77,12 +77,12 @@ def top_links(model: Any, graph: Graph, nodes: Any, *, k: int = 10) -> pd.DataFr
 def _candidates(
     model: Any, template: NodePairs, sources: np.ndarray, targets: np.ndarray, count: int
 ) -> np.ndarray:
-    from skembed.link_prediction._predictor import LinkPredictor, evidence_of  # it loads torch
-
     network = template.remember(Network, lambda: Network(context_of(template.graph)))
     if count >= len(targets):
         rows, columns = np.nonzero(network.joins[network.kinds[sources]][:, network.kinds[targets]])
         return network.distinct(np.column_stack([sources[rows], targets[columns]]))
+    from skembed.link_prediction._predictor import LinkPredictor, evidence_of  # it loads torch
+
     pairs = network.candidates(sources, targets, count)
     if isinstance(model, LinkPredictor) and template.graph.shape[1]:
         alike = _nearest(
