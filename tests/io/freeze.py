@@ -1,6 +1,7 @@
-"""Store samples of what the installed release saves and pickles: python freeze.py FOLDER
+"""Store samples of what the installed release saves and pickles: python freeze.py FOLDER [KIND ...]
 
-Run it once for each new format or release. `test_stored.py` holds later releases to the samples.
+Run it once for each new format or release, for all kinds of graph or for those whose form has
+changed. `test_stored.py` holds later releases to the samples.
 """
 
 import copy
@@ -34,6 +35,8 @@ from skembed.preprocessing import (
 N_OLD, N_NEW = 36, 4
 ATTRIBUTED = ["DiffusionEmbedding", "DANE", "SANRL", "MVCDNE", "DMGI"]
 ESTIMATORS = [*ATTRIBUTED, "Node2Vec", "Asp2Vec"]
+PLAIN_KINDS = ["ordinary", "multiplex", "bare", "table"]
+TABLE_KINDS = ["shop", "undirected", "appended"]
 VARIANTS = [
     *(("ordinary", name, "sharpening", 2.0) for name in ("DiffusionEmbedding", "DANE")),
     *(("ordinary", name, "inductive", True) for name in ("SANRL", "MVCDNE", "Node2Vec")),
@@ -72,6 +75,46 @@ def table(y):
     return pd.DataFrame(columns)
 
 
+def shop(y, n):
+    """Return a typed, timed graph with every kind of column. The first eight nodes are items."""
+    rng, numbers = np.random.default_rng(0), np.arange(len(y))
+    users = table(y).assign(
+        id=numbers,
+        size=pd.Categorical.from_codes(y, ["small", "medium", "large"]),
+        income=[f"{20 + node}.500,25" for node in numbers],
+        member=np.where(y == 1, "yes", ""),
+        wait=pd.to_timedelta(numbers, "min"),
+        blank=None,
+    )
+    items = pd.DataFrame({"id": range(8), "about": ["Red hat", "red scarf", None, "blue hat"] * 2})
+    items["tags"], items["shape"] = [["new"], [], ["sale", "new"], None] * 2, [[0.5, 2.0]] * 8
+    orders = pd.DataFrame({"user": np.repeat(numbers[8:], 3)})
+    orders = orders.assign(
+        item=rng.integers(8, size=len(orders)),
+        how=rng.choice(["buy", "view"], len(orders)),
+        count=rng.integers(1, 4, len(orders)),
+        when=pd.date_range("2026-03-01", periods=len(orders), freq="7h", tz="Europe/Oslo"),
+        due=pd.date_range("2026-05-01", periods=len(orders), freq="61min"),
+        via=rng.choice(["app", "web"], len(orders)),
+        note=rng.choice(["too late", "on time"], len(orders)),
+        gift=rng.random(len(orders)) < 0.3,
+    )
+    return Graph.from_edges(
+        orders[orders.user < n],
+        {"item": items, "user": users[8:n]},
+        source="user",
+        target="item",
+        source_type="user",
+        target_type="item",
+        layer="how",
+        weight="count",
+        time="when",
+        edge_attributes=["due", "via", "note", "gift"],
+        attributes=[name for name in [*users, *items] if name != "id"],
+        text=["about", "note"],
+    )
+
+
 def graphs():
     """Return the labels, and for each kind a graph and the same with a few more nodes."""
     options = {"n_classes": 3, "n_attributes": 10, "attribute_signal": 1.0, "mean_degree": 6}
@@ -84,22 +127,30 @@ def graphs():
         ids = [f"n{i}" for i in range(n)]
         if kind == "multiplex":
             return Graph(None, values[:n], layers, node_ids=ids)
-        if kind == "events":
+        if kind == "shop":
+            return shop(y, n)
+        if kind == "appended":  # 0.3.0 put the column of a new category after all others
+            first = Graph(layers["calls"][:30, :30], table(y)[:30], node_ids=ids[:30])
+            ends = np.column_stack(layers["calls"].nonzero())
+            grown = first.add_nodes(table(y)[30:n].assign(city="Kyiv"), node_ids=ids[30:])
+            return grown.add_edges(np.array(ids)[ends[ends.max(axis=1) >= 30]])
+        if kind in ("events", "undirected"):
             ends = np.column_stack(sp.triu(layers["calls"]).nonzero())
             edges = pd.DataFrame(np.array(ids)[ends], columns=["source", "target"])
             edges = edges.assign(when=ends.max(axis=1), amount=ends[:, 0] - 9.5)
             nodes = pd.DataFrame({"id": ids, "bio": np.array(["red fox", "hen", "red"])[y[:n]]})
             options = {"time": "when", "edge_attributes": ["amount"], "text": ["bio"]}
-            return Graph.from_edges(edges, nodes, **options)
+            direction = {"directed": False} if kind == "undirected" else {}
+            return Graph.from_edges(edges, nodes, **options, **direction)
         attributes = {"ordinary": values[:n], "bare": None, "table": table(y)[:n]}[kind]
         return Graph(layers["calls"], attributes, node_ids=ids)
 
-    kinds = ("ordinary", "multiplex", "bare", "table", "events")
+    kinds = (*PLAIN_KINDS, "events", *TABLE_KINDS)
     return y, {kind: (build(kind, N_OLD), build(kind, N_OLD + N_NEW)) for kind in kinds}
 
 
 def new_pairs(grown):
-    return NodePairs(grown, [(f"n{N_OLD + i}", f"n{i}") for i in range(N_NEW)])
+    return NodePairs(grown, zip(grown.node_ids[N_OLD:], grown.node_ids[:N_NEW], strict=True))
 
 
 def output(model, graph):
@@ -111,11 +162,13 @@ def output(model, graph):
     return model.predict_proba(graph) if hasattr(model, "classes_") else model.transform(graph)
 
 
-def main(folder):
+def main(folder, kinds):
     y, by_kind = graphs()
     expected = {}
 
     def store(name, thing, result=None, saved=True):
+        if kinds and name.partition("-")[0] not in kinds:
+            return
         if saved:
             skembed.save(thing, folder / f"{name}.skembed")
         (folder / f"{name}.pickle").write_bytes(pickle.dumps(thing))
@@ -124,7 +177,7 @@ def main(folder):
 
     for kind, (_, grown) in by_kind.items():
         store(kind, grown)
-    cases = [(kind, name, {}) for kind in by_kind if kind != "events" for name in ESTIMATORS]
+    cases = [(kind, name, {}) for kind in PLAIN_KINDS for name in ESTIMATORS]
     for kind, name, options in cases + [(k, n, {key: value}) for k, n, key, value in VARIANTS]:
         old, grown = by_kind[kind]
         seen = grown[:N_OLD] if "inductive" in options else old
@@ -156,10 +209,19 @@ def main(folder):
         "SANRL-aligned": small("SANRL").fit(old).align_to(small("DMGI").fit(old)),
     }.items():
         store(f"events-{name}", model, output(copy.copy(model), grown))
+    for kind in TABLE_KINDS:
+        old, grown = by_kind[kind]
+        for model in (
+            NodeAttributes(),
+            NeighborFeatures(),
+            small("SANRL", n_components=48),
+            LinkPredictor(small("DiffusionEmbedding")),
+        ):
+            store(f"{kind}-{type(model).__name__}", model.fit(old), output(model, grown))
     store("unfitted", small("DANE", smoothing=3))
     np.savez_compressed(folder / "expected.npz", **expected)
 
 
 if __name__ == "__main__":
     Path(sys.argv[1]).mkdir(parents=True)
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), sys.argv[2:])

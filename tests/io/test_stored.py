@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose
 
 from skembed import load, save
 from skembed.base import BaseEmbedding
+from skembed.graph import context_of
 from tests.helpers import NAMES
 from tests.io import freeze
 from tests.io.freeze import output
@@ -45,6 +46,16 @@ def test_a_stored_model_gives_its_output_for_the_stored_graph_and_a_rebuilt_one(
     model, kind = opened(path), path.stem.split("-")[0]
     for graph in opened(path.with_stem(kind)), GRAPHS[kind][1]:
         assert_allclose(output(model, graph), expected(path), rtol=1e-6, atol=1e-3)
+
+
+STORED_GRAPHS = [p for p in Path(__file__).parent.glob("format[3-9]*/kinds/*") if p.stem in GRAPHS]
+
+
+@pytest.mark.parametrize("path", sorted(STORED_GRAPHS), ids=label)
+def test_a_graph_keeps_its_fingerprint(path):
+    stored, rebuilt = context_of(opened(path)), context_of(GRAPHS[path.stem][1])
+    assert stored.derive().schema.fingerprint == stored.schema.fingerprint
+    assert rebuilt.schema.fingerprint == stored.schema.fingerprint
 
 
 @pytest.mark.parametrize("path", [p for p in SAMPLES if p.suffix == ".skembed"], ids=label)
