@@ -8,19 +8,17 @@ from benchmarks import planted
 from benchmarks.common import alone, make, timed
 from benchmarks.reporting import report
 from skembed import Graph
-from skembed.preprocessing import NeighborFeatures
 
 SIZES = (10_000, 1_000_000)
 #: How many additions each gets, in a row.
-ADDITIONS = {"DiffusionEmbedding": 10_000, "DANE": 300, "NeighborFeatures": 300}
+ADDITIONS = {"DiffusionEmbedding": 10_000, "DANE": 300}
 N_TIMED = 200
 
 
 def measure(method, n_nodes):
     (adjacency, attributes, _), rng = planted.generate(n_nodes), np.random.default_rng(1)
     graph = Graph(adjacency, attributes, node_ids=[f"n{i}" for i in range(n_nodes)])
-    model = NeighborFeatures(cache=False) if method == "NeighborFeatures" else make(method)
-    model.fit(graph)
+    model = make(method).fit(graph)
 
     def serve(name, row, edges):
         nonlocal graph

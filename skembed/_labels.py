@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+_FEW_CLASSES = 20
+
 
 def refuse_unknown_marker(y: Any) -> None:
     """Raise if -1 may stand for "unlabelled", as it does in scikit-learn, and not for a class.
@@ -24,11 +26,21 @@ def refuse_unknown_marker(y: Any) -> None:
         )
 
 
-def task_of(y: np.ndarray) -> str:
-    """Return "classification", "regression" or "multilabel"."""
-    if y.ndim == 2 and y.shape[1] > 1:
+def task_of(targets: Any) -> str:
+    """Return "classification", "regression" or "multilabel", or ask where it is unclear."""
+    table = pd.DataFrame(targets).infer_objects()
+    y = table.to_numpy()
+    if y.shape[1] > 1:
         return "multilabel" if np.isin(y, (0, 1)).all() else "regression"
-    if y.dtype.kind not in "iuf":
+    if table.dtypes.iloc[0].kind not in "iuf":  # which a declared category is not
         return "classification"
-    has_many_values = len(np.unique(y)) > max(20, len(y) ** 0.5)
-    return "regression" if has_many_values or (y != y.round()).any() else "classification"
+    y = y.astype(float)
+    n_values = len(np.unique(y))
+    if (y != y.round()).any() or n_values > max(_FEW_CLASSES, len(y) / 2):
+        return "regression"
+    if n_values > max(_FEW_CLASSES, len(y) ** 0.5):
+        raise ValueError(
+            f"y has {n_values} different whole numbers in {len(y):,} rows, which may be classes or "
+            "amounts. Pass task='classification' or task='regression'."
+        )
+    return "classification"

@@ -35,6 +35,7 @@ from skembed.base._stored import restore_steps, store_steps
 from skembed.formats import FORMAT, FORMAT_KEY, upgrade
 from skembed.graph import (
     Context,
+    CountingNewEdges,
     Graph,
     Grown,
     Schema,
@@ -51,9 +52,11 @@ from skembed.steps import Align, Fitting, Links, Source, Step, Training
 _ALIGNING_NODES = 100_000
 _SCHEDULE = tuple(field.name for field in fields(Schedule))
 # All other parameters shape the space, and must stay the same for a warm start.
-_MAY_CHANGE = (*_SCHEDULE, "cache", "device", "inductive", "random_state", "warm_start")
+_MAY_CHANGE = (*_SCHEDULE, "cache", "cv", "device", "inductive", "random_state", "warm_start")
 # The steps that an estimator has prepared to serve, and their recordings. They are no part of it.
 _PREPARED: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
+# Likewise its steps, a later graph's key, and that graph's vectors with every edge counted.
+_LATEST: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
 
 
 @indexed_by(as_graph)
@@ -85,6 +88,14 @@ class BaseEmbedding(TransformerMixin, BaseEstimator, ABC):
         """Return about how many floats a fit holds, by the parameter that sets the number."""
         return {"n_components": 2.0 * context.n_nodes * self.n_components}
 
+    def _as_read(self, context: Context) -> Context:
+        """Return the graph in the directions that a fit reads."""
+        if getattr(self, "directed", False):  # which says that the order of the ends counts
+            return context.in_directions(
+                dict.fromkeys(context.schema.layer_names, True) | context.schema.directed
+            )
+        return context.as_read
+
     def _uses_labels(self) -> bool:
         return False
 
@@ -108,6 +119,9 @@ class BaseEmbedding(TransformerMixin, BaseEstimator, ABC):
         y : array-like of shape (n_selected_nodes,), default=None
             Ignored, unless the estimator was asked to use labels.
         """
+        return self._fit(X, y)
+
+    def _fit(self, X: Any, y: Any, **about_labels: Any) -> Self:
         self._check_parameters()
         graph = as_graph(X)
         require_labels_in_order(graph, y)
@@ -119,7 +133,7 @@ class BaseEmbedding(TransformerMixin, BaseEstimator, ABC):
         if self._uses_labels():
             _check_labels(graph, y, type(self).__name__)
             nodes = context.schema.locate(context_of(graph).schema)[graph.indices]
-            fitting.labelled = nodes, self._read_labels(y, context.n_nodes)
+            fitting.labelled = nodes, self._read_labels(y, context.n_nodes, **about_labels)
 
         learn = self._resume if self.warm_start and hasattr(self, "embedding_") else self._learn
         with torch_scope(), self._step_bar() as progress:
@@ -137,6 +151,7 @@ class BaseEmbedding(TransformerMixin, BaseEstimator, ABC):
             n_features_in_=schema.n_columns,
         )
         _PREPARED.pop(self, None)
+        _LATEST.pop(self, None)
         return self
 
     def transform(self, X: Any) -> np.ndarray:
@@ -154,6 +169,17 @@ class BaseEmbedding(TransformerMixin, BaseEstimator, ABC):
         ndarray of shape (n_selected_nodes, n_components), float32
         """
         check_is_fitted(self)
+        return self._transform(X)
+
+    def _transform(self, X: Graph) -> np.ndarray:
+        vectors = self._transform_one_way(X)
+        counts_new_edges = isinstance(X, CountingNewEdges) and not self._looks_up
+        if counts_new_edges and (is_stale := self._have_new_neighbours(X)).any():
+            vectors[is_stale] = self._transform_both_ways(X[is_stale])
+        return vectors
+
+    def _transform_one_way(self, X: Graph) -> np.ndarray:
+        """Return the vectors if new nodes read their neighbours, and no fitted node reads them."""
         if isinstance(grown := parts_of(X), Grown):
             vectors = self._serve(grown, X.indices)
             if vectors is not None:
@@ -171,6 +197,32 @@ class BaseEmbedding(TransformerMixin, BaseEstimator, ABC):
                 encoded = self._runner_on(context).transform(nodes[rows < 0])
             vectors[rows < 0] = encoded.numpy(force=True)
         return vectors
+
+    def _transform_both_ways(self, X: Graph) -> np.ndarray:
+        """Return the vectors if every edge counts for both its ends. One pass serves a graph."""
+        context, steps = context_of(X), self.steps_
+        if context.schema.fingerprint == self.schema_.fingerprint:
+            return self.embedding_[X.indices]
+        kept = _LATEST.get(self)
+        if kept is None or kept[0] is not steps or kept[1] != context.schema.cache_key:
+            with torch_scope():
+                runner = self._runner_on(context, attach_one_way=False)
+                rows = runner.transform(np.arange(context.n_nodes)).numpy(force=True)
+            if context.schema.fingerprint == self.source_:  # an inductive fit keeps its part apart
+                rows[context.schema.locate(self.schema_)] = self.embedding_
+            _LATEST[self] = kept = steps, context.schema.cache_key, rows
+        return kept[2][X.indices]
+
+    def _have_new_neighbours(self, X: Graph) -> np.ndarray:
+        """Return whether each selected node is a fitted one with an edge to a new one."""
+        grown, nodes = parts_of(X), X.indices
+        if isinstance(grown, Grown) and (stage := grown.since(self.schema_.fingerprint)):
+            return grown.gained_edges(nodes, stage)
+        context = context_of(X)
+        if context.schema.fingerprint in (self.schema_.fingerprint, self.source_):
+            return np.zeros(len(nodes), bool)
+        is_new, edges = self.schema_.locate(context.schema) < 0, context.combined()
+        return (~is_new & (edges @ is_new + is_new @ edges > 0))[nodes]
 
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
         """Fit, and return the vectors of the selected nodes.
@@ -287,12 +339,12 @@ class BaseEmbedding(TransformerMixin, BaseEstimator, ABC):
     def _learn(
         self, context: Context, fitting: Fitting, progress: StepBar
     ) -> tuple[Runner, torch.Tensor]:
-        key = None
+        key, context = None, self._as_read(context)
         if self._is_cacheable():
             if shared := shared_fit(self, context):
                 steps, rows = shared
                 return Runner(Source(context, fitting.device), steps), torch.from_numpy(rows)
-            key = repr((context.schema.fingerprint, int(self.random_state), fitting.device))
+            key = repr((context.schema.cache_key, int(self.random_state), fitting.device))
         # Threads with the same fit take turns, so that none repeats another's work.
         with FITS.turn((key, repr(self._parameters()))) if key else nullcontext():
             recipe = Recipe(Source(context, fitting.device), fitting, key)
@@ -344,15 +396,15 @@ class BaseEmbedding(TransformerMixin, BaseEstimator, ABC):
                 recordings = _PREPARED[self][1]
             if recordings is None:
                 return None
-            piece = grown.piece(nodes[is_new], stage, reach(recordings))
+            piece = grown.piece(nodes[is_new], stage, reach(recordings), self.schema_)
             source = self._source(piece.context, piece.nodes >= stage.n_nodes)
             rows = serve(source, steps, recordings, piece).numpy(force=True)
         vectors[is_new] = rows[piece.nodes.searchsorted(nodes[is_new])]
         return vectors
 
     def _source(self, context: Context, is_new: np.ndarray | None = None) -> Source:
-        """Return another graph with the fitted columns and layers."""
-        steps = self.steps_.values()
+        """Return another graph with the fitted directions, columns and layers."""
+        steps, context = self.steps_.values(), context.in_directions(self.schema_.directed)
         if any(step.reads_attributes for step in steps):
             context = context.in_columns_of(self.schema_)
         if any(step.reads_layers for step in steps):

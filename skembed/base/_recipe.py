@@ -39,6 +39,11 @@ class Recipe(Runner):
         self._defers = False
         self._computed: set[str] = set()
 
+    @property
+    def labels(self) -> Any:
+        """The labels as the estimator has read them, if it uses any."""
+        return self._fitting.labelled and self._fitting.labelled[1]
+
     def add(self, name: str, step: Step, *inputs: str, using: tuple[str, ...] = ()) -> str:
         """Append a step that reads the named outputs, and return the name of its own."""
         if name in self.steps or name in self._waiting:

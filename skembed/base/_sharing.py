@@ -219,7 +219,7 @@ def _name(estimator: Any) -> str:
 
 
 def _key(estimator: Any, context: Context) -> str:
-    text = repr((_code_version(), context.schema.fingerprint, _name(estimator)))
+    text = repr((_code_version(), context.schema.cache_key, _name(estimator)))
     return hashlib.sha256(text.encode()).hexdigest()
 
 

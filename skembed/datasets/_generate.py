@@ -85,8 +85,8 @@ def make_graph(
         y = _numeric_target(y, attributes, sum(layers.values()), rng)
     named_types = None if node_types is None else np.asarray(node_types)[types]
     if isinstance(homophily, Mapping):
-        return Graph(None, attributes, layers, node_types=named_types), y
-    return Graph(layers["edges"], attributes, node_types=named_types), y
+        return Graph(None, attributes, layers, node_types=named_types, directed=False), y
+    return Graph(layers["edges"], attributes, node_types=named_types, directed=False), y
 
 
 def _numeric_target(

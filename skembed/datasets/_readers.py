@@ -38,7 +38,7 @@ def citations(path: Path) -> Parts:
 def pubmed(edge_list: Path, features: Path, labels: Path) -> Parts:
     attributes = loadmat(features)["feature"]
     nodes, classes = np.loadtxt(labels, int).T
-    graph = Graph(_undirected(np.loadtxt(edge_list, int), len(attributes)), attributes)
+    graph = _undirected(np.loadtxt(edge_list, int), len(attributes), attributes)
     return {"graph": graph, "target": _numbered(classes[np.argsort(nodes)])}
 
 
@@ -50,7 +50,9 @@ def matlab(keys: tuple[str, str, str], path: Path) -> Parts:
 def multiplex(layers: tuple[str, ...], file: Any) -> Parts:
     splits = {name: f"{key}_idx" for name, key in _SPLITS.items()}
     data = loadmat(file, variable_names=[*layers, "feature", "label", *splits.values()])
-    graph = Graph(attributes=data["feature"], layers={name: data[name] for name in layers})
+    graph = Graph(
+        attributes=data["feature"], layers={name: data[name] for name in layers}, directed=False
+    )
     rows = {name: data[key].ravel().astype(int) for name, key in splits.items()}
     return {"graph": graph, "target": data["label"].argmax(axis=1), **rows}
 
@@ -64,15 +66,15 @@ def heterophilous(path: Path) -> Parts:
     """The rows are those of the first published split."""
     with np.load(path, allow_pickle=False) as file:
         labels = file["node_labels"].astype(int)
-        graph = Graph(_undirected(file["edges"], len(labels)), file["node_features"])
+        graph = _undirected(file["edges"], len(labels), file["node_features"])
         rows = {name: np.flatnonzero(file[f"{key}_masks"][0]) for name, key in _SPLITS.items()}
     return {"graph": graph, "target": labels, **rows}
 
 
 def twitch(edge_list: Path, accounts: Path) -> Parts:
     nodes = pd.read_csv(accounts).sort_values("new_id", ignore_index=True)
-    edges = _undirected(pd.read_csv(edge_list).to_numpy(), len(nodes))
-    return {"graph": Graph(edges, nodes[["days", "mature"]]), "target": nodes.partner.to_numpy(int)}
+    graph = _undirected(pd.read_csv(edge_list).to_numpy(), len(nodes), nodes[["days", "mature"]])
+    return {"graph": graph, "target": nodes.partner.to_numpy(int)}
 
 
 def houses(path: Path) -> Parts:
@@ -82,7 +84,7 @@ def houses(path: Path) -> Parts:
     sizes.columns = ["rooms_per_home", "bedrooms_per_home", "people_per_home"]
     attributes = blocks[["median_income", "housing_median_age", "population"]].join(sizes)
     nearest = kneighbors_graph(blocks[["longitude", "latitude"]], 5)
-    graph = Graph(nearest.maximum(nearest.T), attributes)
+    graph = Graph(nearest, attributes, directed=False)
     return {"graph": graph, "target": blocks.median_house_value.to_numpy() / 1e5}
 
 
@@ -93,19 +95,22 @@ def pages(edge_list: Path, nouns: Path, traffic: Path) -> Parts:
     words = MultiLabelBinarizer(sparse_output=True).fit_transform(
         by_page[str(page)] for page in visits.index
     )
-    graph = Graph(_undirected(pd.read_csv(edge_list).to_numpy(), len(visits)), words)
+    graph = _undirected(pd.read_csv(edge_list).to_numpy(), len(visits), words)
     return {"graph": graph, "target": np.log(visits.to_numpy())}
 
 
 def bloggers(path: Path) -> Parts:
     data = loadmat(path)
-    return {"graph": Graph(data["network"]), "target": data["group"].toarray().astype(int)}
+    return {
+        "graph": Graph(data["network"], directed=False),
+        "target": data["group"].toarray().astype(int),
+    }
 
 
 def communities(edge_list: Path, members: Path) -> Parts:
     classes = [np.array(line.split(), int) for line in members.read_text().splitlines()]
     labels = np.repeat(np.arange(len(classes)), list(map(len, classes)))
-    graph = Graph(_undirected(np.loadtxt(edge_list, int), len(labels)))
+    graph = _undirected(np.loadtxt(edge_list, int), len(labels))
     return {"graph": graph, "target": labels[np.concatenate(classes).argsort()]}
 
 
@@ -130,7 +135,7 @@ def listens(known: Path, hidden: Path) -> Parts:
 def ratings(path: Path) -> Parts:
     edges = pd.read_csv(path, header=0, names=["source", "target", "rating", "time"])
     edges["time"] = pd.to_datetime(edges.time, unit="s")
-    graph = Graph.from_edges(edges, time="time", edge_attributes=["rating"])
+    graph = Graph.from_edges(edges, time="time", edge_attributes=["rating"], directed=True)
     return {"graph": graph, "edges": edges}
 
 
@@ -138,9 +143,8 @@ def _edge_table(ends: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame(ends, columns=["source", "target"])
 
 
-def _undirected(ends: np.ndarray, n_nodes: int) -> sp.csr_array:
-    edges = edge_matrix(ends[:, 0], ends[:, 1], n_nodes)
-    return (edges + edges.T).sign()
+def _undirected(ends: np.ndarray, n_nodes: int, attributes: Any = None) -> Graph:
+    return Graph(edge_matrix(ends[:, 0], ends[:, 1], n_nodes).sign(), attributes, directed=False)
 
 
 def _numbered(labels: np.ndarray) -> np.ndarray:

@@ -2,11 +2,10 @@
 
 import importlib
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import skembed
-from skembed._files import FilePath
+from skembed._files import FilePath, draft_folder
 from skembed.base import embedder
 from skembed.distributed._output import WRITERS, id_columns
 from skembed.distributed._source import TiledSource, open_graph
@@ -77,19 +76,15 @@ def write_embedding(
     context, blocks = open_graph(graph, options)
     ids, prefix = id_columns(context), type(estimator).__name__.lower()
     work_folder = Path(work_folder or path.parent).expanduser().resolve()
-    with _hidden_in(work_folder) as work, _hidden_in(path.parent) as drafts:
-        workers = DaskWorkers(client, Path(work), context.n_nodes)
-        if not all(workers.for_each(Path.is_dir, [Path(work), Path(drafts)])):
+    with draft_folder(work_folder) as work, draft_folder(path.parent) as drafts:
+        workers = DaskWorkers(client, work, context.n_nodes)
+        if not all(workers.for_each(Path.is_dir, [work, drafts])):
             raise FileNotFoundError(f"The workers must see {work_folder} and {path.parent}.")
         source = TiledSource.of(context, blocks, workers)
         del context, blocks  # the attributes are on disk now
-        draft = Path(drafts, path.name)
+        draft = drafts / path.name
         WRITERS[path.suffix](draft, embed(source), ids, prefix, workers)
         draft.rename(path)
-
-
-def _hidden_in(folder: Path) -> TemporaryDirectory[str]:
-    return TemporaryDirectory(prefix=".skembed-", dir=folder, ignore_cleanup_errors=True)
 
 
 def _check_estimator(estimator: Any) -> None:

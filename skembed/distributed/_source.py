@@ -30,11 +30,11 @@ class TiledSource(Source):
     def of(cls, context: Context, blocks: Iterable[Attributes], workers: DaskWorkers) -> "Source":
         """Write the blocks of attribute columns, and keep only the edges."""
         none = sp.csr_array((context.n_nodes, 0), dtype=np.float32)
-        edges = Source(replace(context, attributes=none), torch.device("cpu"))
+        edges = Source(replace(context, attributes=none).as_read, torch.device("cpu"))
         tiles = workers.new_attributes()
         for strip in _strips(blocks):
             tiles = tiles.with_strip(strip)
-        if context.schema.edge_columns:
+        if context.schema.edge_columns.width:
             tiles = tiles.with_strip(edges.summaries())
         return cls(edges.context, edges.device, workers=workers, tiles=tiles)
 

@@ -42,7 +42,8 @@ def compare(
     y : array-like of shape (n_selected_nodes,) or (n_selected_nodes, n_outputs)
         Classes, numbers, or several labels for each node, as lists or as columns of 0 and 1.
     task : {"auto", "classification", "regression", "multilabel"}, default="auto"
-        With "auto", numbers are regressed if they have fractions or very many values.
+        With "auto", numbers with fractions, or that mostly differ, are regressed. Other whole
+        numbers are classes if they are few, and otherwise a question.
     train_size : float, default=0.1
         The share of the nodes that the linear model learns from.
     random_state : int, RandomState or None, default=0
@@ -59,13 +60,14 @@ def compare(
     graph = as_graph(graph)
     y = as_indicators(labels_in_order(graph, y))
     check_consistent_length(graph, y)
+    given = y if isinstance(y, pd.Series | pd.DataFrame | pd.Categorical) else dense(y)
     y = dense(y)
     y = y[:, 0] if y.shape[1:] == (1,) else y
     # All checks come before the fits, which take long.
     if (is_missing := pd.isna(y).reshape(len(y), -1).any(axis=1)).any():
         node = graph.node_ids.tolist()[is_missing.argmax()]
         raise ValueError(f"The target of node {node!r} is missing. Pass graph[labelled].")
-    task = task_of(y) if task == "auto" else task
+    task = task_of(given) if task == "auto" else task
     if task == "classification":
         refuse_unknown_marker(y)
 

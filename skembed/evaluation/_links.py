@@ -15,7 +15,7 @@ from sklearn.utils.validation import column_or_1d
 from skembed._parameters import integer, make_rng
 from skembed.evaluation._protocols import mean_scores
 from skembed.evaluation._suggestions import RANK_METRICS, rank_metrics
-from skembed.graph import Graph, edge_matrix, keep_entries, links
+from skembed.graph import Graph, context_of, edge_matrix, keep_entries, links
 from skembed.link_prediction import EdgeEmbedder, NodePairs, degree_features, top_links
 
 _PAIR_METRICS = {"auc": roc_auc_score, "average_precision": average_precision_score}
@@ -116,7 +116,10 @@ class _Popularity(BaseEstimator):
 
 
 def _edges_of(graph: Graph, layer: Hashable | None) -> sp.csr_array:
-    return links(graph.adjacency if layer is None else graph.layers[layer], directed=True)
+    context = context_of(graph).as_read
+    return links(
+        context.combined() if layer is None else context.named_layers()[layer], directed=True
+    )
 
 
 def _fold_means(confidence: np.ndarray, y: np.ndarray, folds: Any) -> dict[str, float]:

@@ -22,7 +22,7 @@ from skembed._forks import fork_safe_openmp
 from skembed._labels import refuse_unknown_marker
 from skembed._limits import require_memory
 from skembed._parameters import integer, make_rng
-from skembed.graph import as_indicators, join_like
+from skembed.graph import as_indicators, labels_in_order
 from skembed.results import dense
 
 
@@ -48,7 +48,7 @@ def classification_scores(
     >>> classification_scores([[1, 0], [0, 1]] * 10, [0, 1] * 10, train_sizes=[0.5]).to_dict()
     {'micro_f1': {0.5: 1.0}, 'macro_f1': {0.5: 1.0}, 'auc': {0.5: 1.0}}
     """
-    y = join_like(y, embedding, "y")
+    y = labels_in_order(embedding, y)
     refuse_unknown_marker(y)
     if classifier is None:
         unit_rows = Normalizer().set_output(transform="default")  # a table cannot be sparse
@@ -76,7 +76,7 @@ def regression_scores(
 
     The default regressor is ridge regression, whose penalty is chosen within the training rows.
     """
-    y = join_like(y, embedding, "y")
+    y = labels_in_order(embedding, y)
     model = RidgeCV(np.logspace(-2, 4, 7)) if regressor is None else regressor
     scoring = {"r2": "r2", "mae": make_scorer(mean_absolute_error)}
     splits = _splits(ShuffleSplit, train_sizes, n_repeats, random_state)
@@ -95,7 +95,7 @@ def multilabel_scores(
 
     As in DeepWalk's protocol, each node is given as many labels as it really has.
     """
-    y = as_indicators(join_like(y, embedding, "y"))
+    y = as_indicators(labels_in_order(embedding, y))
     rows, y = check_X_y(embedding, y, accept_sparse="csr", multi_output=True)
     rows, truth = normalize(rows), dense(y) > 0
 
@@ -119,7 +119,7 @@ def multilabel_scores(
 
 def clustering_scores(embedding: Any, y: Any, *, random_state: Any = 0) -> dict[str, float]:
     """Return the ``accuracy`` and ``nmi`` of k-means on unit-length rows, one cluster a class."""
-    embedding, y = check_X_y(embedding, join_like(y, embedding, "y"), accept_sparse="csr")
+    embedding, y = check_X_y(embedding, labels_in_order(embedding, y), accept_sparse="csr")
     refuse_unknown_marker(y)
     kmeans = KMeans(len(np.unique(y)), n_init=10, random_state=random_state)
     with fork_safe_openmp():
@@ -139,7 +139,7 @@ def similarity_score(
 
     Above ``max_queries`` nodes, it is the mean over a random sample of that many.
     """
-    embedding, y = check_X_y(embedding, join_like(y, embedding, "y"), accept_sparse="csr")
+    embedding, y = check_X_y(embedding, labels_in_order(embedding, y), accept_sparse="csr")
     refuse_unknown_marker(y)
     integer(1, len(y) - 1).check("k", k)
     queries = make_rng(random_state).permutation(len(y))[:max_queries]

@@ -5,7 +5,7 @@ from typing import Any
 from skembed.formats._format1 import to_format_2
 from skembed.formats._format2 import to_format_3
 
-FORMAT = 3
+FORMAT = 4
 #: The key under which an estimator's pickled state holds the number of its format.
 FORMAT_KEY = "_skembed_format"
 

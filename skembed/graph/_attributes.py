@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from skembed.graph._validation import as_csr, as_numbers
+from skembed.graph._columns import Columns
+from skembed.graph._validation import NameOf, as_csr, as_numbers
 
 #: Either form. Both can be indexed by rows and columns.
 Attributes = Any
@@ -42,6 +43,25 @@ def side_by_side(blocks: Sequence[Attributes], is_sparse: bool) -> Attributes:
     return sp.hstack(blocks, format="csr") if is_sparse else np.hstack(blocks)
 
 
+def from_blocks(blocks: Sequence[Attributes], n_rows: int) -> Attributes:
+    """Return blocks of columns, in either form, as float32 attributes in the form that suits."""
+    stops = np.cumsum([0, *(block.shape[1] for block in blocks)])
+    if not is_mostly_filled(sum(map(n_filled, blocks)), (n_rows, stops[-1])):
+        return as_attributes(sp.hstack([sp.csc_array((n_rows, 0)), *map(sp.csc_array, blocks)]))
+    by_column = np.empty((n_rows, stops[-1]), np.float32, order="F")
+    with np.errstate(over="ignore"):  # what overflows is reported as infinite, by name
+        for block, start, stop in zip(blocks, stops, stops[1:], strict=False):
+            by_column[:, start:stop] = as_dense(block)
+    return np.ascontiguousarray(by_column)
+
+
+def indicators(codes: np.ndarray, width: int) -> sp.csr_array:
+    """Return a one-hot row for each code, and an empty one for -1."""
+    is_filled = codes >= 0
+    parts = np.ones(is_filled.sum(), np.float32), codes[is_filled], np.append(0, is_filled.cumsum())
+    return sp.csr_array(parts, shape=(len(codes), width))
+
+
 def is_mostly_filled(count: int, shape: tuple[int, ...]) -> bool:
     return 2 * count > shape[0] * shape[1]
 
@@ -50,50 +70,27 @@ def n_filled(attributes: Attributes) -> int:
     """Return the number of entries that are not zero."""
     if sp.issparse(attributes):
         return attributes.nnz
-    return sum(int(np.count_nonzero(block != 0)) for block in _blocks(attributes))
+    return sum(int(np.count_nonzero(block != 0)) for block in dense_blocks(attributes))
 
 
 def filled_by_column(attributes: Attributes) -> np.ndarray:
     if sp.issparse(attributes):
         return np.bincount(attributes.indices, minlength=attributes.shape[1])
-    return np.sum([(block != 0).sum(axis=0) for block in _blocks(attributes)], axis=0)
+    return np.sum([(block != 0).sum(axis=0) for block in dense_blocks(attributes)], axis=0)
 
 
-def check_attributes(attributes: Attributes, node_name: Any, column_name: Any) -> None:
-    """Require that no value is infinite."""
-    blocks = [attributes.data] if sp.issparse(attributes) else _blocks(attributes)
+def check_attributes(attributes: Attributes, columns: Columns | None, owner: NameOf) -> None:
+    """Require that no value is infinite. ``owner`` words a row, as in "node 'ann'"."""
+    blocks = [attributes.data] if sp.issparse(attributes) else dense_blocks(attributes)
     if any(np.isinf(block).any() for block in blocks):
-        nodes, columns = (abs(attributes) == np.inf).nonzero()
+        row, column = (int(places[0]) for places in (abs(attributes) == np.inf).nonzero())
         raise ValueError(
-            f"The attribute of node {node_name(nodes[0])!r} in column "
-            f"{column_name(int(columns[0]))!r} is infinite, or too large for float32. "
-            "Use NaN for a missing value."
+            f"The attribute of {owner(row)} in column "
+            f"{column if columns is None else columns.names[column]!r} is infinite, or too large "
+            "for float32. Use NaN for a missing value."
         )
 
 
-def sparse_arrays(dense: np.ndarray) -> Iterator[tuple[np.dtype, int, Iterator[np.ndarray]]]:
-    """Yield the type, length and pieces of each array that the sparse form would have."""
-    blocks, width = list(_blocks(dense)), dense.shape[1]
-    counts = [_row_counts(block) for block in blocks]
-    ends = np.cumsum(np.concatenate([[0], *counts]))
-    index_type = np.dtype(np.int32 if max(ends[-1], *dense.shape) < 2**31 else np.int64)
-    columns = np.tile(np.arange(width, dtype=index_type), (len(blocks[0]), 1))
-
-    def filled(of_columns: bool) -> Iterator[np.ndarray]:
-        for block, count in zip(blocks, counts, strict=True):
-            values = columns[: len(block)] if of_columns else block
-            yield values if count.min() == width else values[block != 0]
-
-    yield dense.dtype, int(ends[-1]), filled(False)
-    yield index_type, int(ends[-1]), filled(True)
-    yield index_type, len(ends), iter([ends.astype(index_type)])
-
-
-def _row_counts(block: np.ndarray) -> np.ndarray:
-    is_filled = block != 0
-    return np.full(len(block), block.shape[1]) if is_filled.all() else is_filled.sum(axis=1)
-
-
-def _blocks(dense: np.ndarray) -> Iterator[np.ndarray]:
+def dense_blocks(dense: np.ndarray) -> Iterator[np.ndarray]:
     step = max(_BLOCK_ENTRIES // max(dense.shape[1], 1), 1)
     return (dense[start : start + step] for start in range(0, len(dense), step))

@@ -1,4 +1,4 @@
-"""Check the arguments of ``Graph`` against each other."""
+"""Build a graph from matrices, checking them against each other."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,58 +7,61 @@ import pandas as pd
 import scipy.sparse as sp
 
 from skembed._limits import require_room_for_nodes
-from skembed.graph._columns import Columns, encode_attributes
+from skembed._parameters import BOOLEAN, NONE
 from skembed.graph._context import Context
-from skembed.graph._conversions import is_networkx
+from skembed.graph._edges import both_ways
+from skembed.graph._encoded import EncodedTable
 from skembed.graph._ids import as_node_ids
-from skembed.graph._joining import join_by_id, join_like, join_matrix, matrix_ids
-from skembed.graph._validation import as_csr, as_node_types, plain
+from skembed.graph._joining import in_node_order, join_matrix, matrix_ids
+from skembed.graph._schema import Roles
+from skembed.graph._validation import as_csr, as_node_types, check_edges, plain
+
+DIRECTED = NONE | BOOLEAN
+NO_NODES = "A Graph needs at least one node: pass adjacency, layers or attributes."
 
 
-def build_context(
-    adjacency: Any,
-    attributes: Any,
-    layers: Any,
-    node_ids: Any,
-    node_types: Any,
-    events: tuple[Any, Columns] = (None, ()),
+def context_from_matrices(
+    adjacency: Any, attributes: Any, layers: Any, node_ids: Any, node_types: Any, directed: Any
 ) -> Context:
-    """Copy and validate the parts of a graph."""
-    if is_networkx(adjacency):
-        raise TypeError("For a networkx graph, use Graph.from_networkx.")
+    """Copy and validate the arguments of ``Graph``."""
+    DIRECTED.check("directed", directed)
     layers = _by_name(layers)
     require_room_for_nodes(_n_rows(adjacency, attributes, node_ids, *layers.values()), len(layers))
     labelled = (ids for ids in map(matrix_ids, (adjacency, *layers.values())) if ids is not None)
     ids = next(labelled, None) if node_ids is None else as_node_ids(node_ids)
 
     def read_edges(matrix: Any, what: str) -> sp.csr_array:
-        return as_csr(join_matrix(matrix, ids, what), what)
-
-    def in_order(values: Any, what: str) -> Any:
-        if ids is None:
-            return join_like(values, attributes, what)
-        index = getattr(values, "index", None)
-        is_beside_ids = isinstance(node_ids, pd.Series) and node_ids.index.equals(index)
-        return values if is_beside_ids else join_by_id(values, ids, what)
+        matrix = as_csr(join_matrix(matrix, ids, what), what)
+        if directed is None or directed:
+            return matrix
+        # Before the larger weight of each pair can hide a bad one.
+        check_edges(matrix, what, matrix.shape[0], lambda at: at if ids is None else plain(ids[at]))
+        return both_ways(matrix)
 
     adjacency = None if adjacency is None else read_edges(adjacency, "adjacency")
     layers = {name: read_edges(layer, f"layer {name!r}") for name, layer in layers.items()}
-    node_types, columns = in_order(node_types, "node_types"), None
-    if attributes is not None:
-        attributes, columns = encode_attributes(in_order(attributes, "attributes"))
+    rows, node_types = in_node_order(attributes, node_types, ids, node_ids)
+    nodes = None if rows is None else EncodedTable.of(rows)
 
-    sized = [part for part in (adjacency, *layers.values(), attributes, ids) if part is not None]
-    if not sized or sized[0].shape[0] == 0:
-        raise ValueError("A Graph needs at least one node: pass adjacency, layers or attributes.")
-    n_nodes = sized[0].shape[0]
+    parts = (adjacency, *layers.values(), None if nodes is None else nodes.matrix, ids)
+    n_nodes = next((part.shape[0] for part in parts if part is not None), 0)
+    if not n_nodes:
+        raise ValueError(NO_NODES)
     if adjacency is None and not layers:
         adjacency = as_csr(sp.csr_array((n_nodes, n_nodes)), "adjacency")
-    if attributes is None:
-        attributes = as_csr(sp.csr_array((n_nodes, 0)), "attributes")
-    if attributes.shape[0] != n_nodes:
-        raise ValueError(f"attributes has {attributes.shape[0]} rows for {n_nodes} nodes.")
-    types = None if node_types is None else as_node_types(node_types)
-    return Context.create(adjacency, layers, attributes, types, ids, columns, None, *events)
+    nodes = nodes or EncodedTable.of(sp.csr_array((n_nodes, 0)))
+    if nodes.matrix.shape[0] != n_nodes:
+        raise ValueError(f"attributes has {nodes.matrix.shape[0]} rows for {n_nodes} nodes.")
+    name = node_ids.name if isinstance(node_ids, pd.Series | pd.Index) else None
+    return Context.create(
+        adjacency=adjacency,
+        layers=layers,
+        nodes=nodes,
+        node_types=None if node_types is None else as_node_types(node_types),
+        node_ids=ids,
+        directed=directed,
+        roles=Roles(node_id=name if isinstance(name, str) else None),
+    )
 
 
 def _n_rows(*parts: Any) -> int:

@@ -1,140 +1,154 @@
 """The one rule for what a column holds: numbers, flags, dates, categories or lists."""
 
+from dataclasses import replace
+from numbers import Real
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype, is_list_like, is_scalar
 
-from skembed.graph._dates import parse_dates
-from skembed.graph._lists import parse_lists
-from skembed.graph._numbers import LIKE_A_NUMBER, as_numbers, decimal_mark, parse_numbers
+from skembed.graph._columns import ColumnGroup, Parsing
+from skembed.graph._parsing import (
+    LIKE_A_NUMBER,
+    MISSING_WORDS,
+    numbers_or_nan,
+    parse_dates,
+    parse_flags,
+    parse_lists,
+    parse_numbers,
+)
+from skembed.graph._validation import plain
 
-TRUTH = {"true": True, "false": False, "yes": True, "no": False}
-MISSING_WORDS = ["na", "n/a", "#n/a", "nan", "null", "\\n", "none", "<na>", "-", "?"]
-_NUMERIC = {"integer", "floating", "mixed-integer-float", "decimal"}
-_DATES = {"date", "datetime", "datetime64"}
-_LISTS = (list, tuple, set, frozenset, np.ndarray)
-_MANY_CATEGORIES, _NEARLY_ALL = 100, 0.9
-_AS_CATEGORIES = "name the column in read_graph's categorical=, or use astype('category')"
-
-
-def read_columns(table: pd.DataFrame, decimal: str | None = None) -> pd.DataFrame:
-    """Return a table with columns of numbers, booleans, dates, durations, categories or lists."""
-    decimal = decimal or decimal_mark(table)
-    columns = [_read_column(cells, decimal) for _, cells in table.items()]
-    return pd.DataFrame(dict(enumerate(columns)), table.index).set_axis(table.columns, axis=1)
-
-
-def read_numbers(cells: pd.Series, decimal: str | None = None) -> pd.Series:
-    """Return a column of text as numbers, or name a cell that is none."""
-    codes, text = _distinct_text(cells)
-    text = text[~text.str.lower().isin(MISSING_WORDS)]
-    numbers = as_numbers(text, decimal)
-    if numbers is None:
-        raise ValueError(_not_a_number(text, decimal) + ".")
-    return numbers.reindex(codes).set_axis(cells.index)
-
-
-def as_categories(cells: pd.Series) -> pd.Series:
-    """Return a column as categories, whatever its cells look like."""
-    if pd.api.types.infer_dtype(cells) == "string":
-        cells = cells.str.strip().replace("", None)
-    return cells.astype("category")
+AS_CATEGORIES = "name the column in read_graph's categorical=, or use astype('category')"
+HOLDS = {
+    **dict.fromkeys(["number", "unknown"], "numbers"),
+    **dict.fromkeys(["lists", "tags"], "lists"),
+    "flag": "flags",
+    "date": "dates",
+    "category": "text",
+    "text": "free text",
+    "vector": "vectors",
+}
+_PARSERS = {"flag": parse_flags, "lists": parse_lists, "number": parse_numbers, "date": parse_dates}
+# What later cells may be, by the kind that a column has. A new column may be anything.
+_LATER = {
+    "number": ("number", "flag"),
+    "flag": ("flag", "number"),
+    "date": ("date",),
+    "vector": ("lists",),
+    "unknown": ("flag", "number", "date"),
+}
 
 
-def _read_column(cells: pd.Series, decimal: str | None) -> pd.Series:
-    if cells.isna().all():
-        return pd.Series(np.nan, cells.index)
-    if str(cells.dtype).startswith(("category", "dictionary")):
-        return cells if cells.dtype == "category" else cells.astype(object).astype("category")
-    if cells.dtype.kind in "iufmM" and not isinstance(cells.dtype, pd.ArrowDtype):
-        return cells
-    kind = pd.api.types.infer_dtype(cells)
-    if kind == "string":
-        return _read_text(cells, decimal)
-    if kind == "boolean":
-        return cells.astype("boolean")
-    if kind in _NUMERIC:
-        return pd.Series(cells.to_numpy(float, na_value=np.nan), cells.index)
-    if kind == "period":
-        return pd.Series(pd.PeriodIndex(cells).start_time, cells.index)
-    if kind == "bytes":
-        return cells.astype("category")
-    return _read_objects(cells.astype(object), decimal)
+class Cells(NamedTuple):
+    """A column's values, in a type that suits their kind. Tags and vectors are both "lists"."""
+
+    kind: str
+    values: pd.Series
+    parsing: Parsing
 
 
-def _read_objects(cells: pd.Series, decimal: str | None) -> pd.Series:
-    kind = pd.api.types.infer_dtype(cells.dropna())
-    if kind in _DATES:
-        return pd.to_datetime(cells, utc=True)
-    if kind.startswith("timedelta"):
-        return pd.to_timedelta(cells)
-    if cells.dropna().map(lambda cell: isinstance(cell, _LISTS)).all():
-        return cells
-    if cells.map(pd.api.types.is_scalar).all():
-        # A mixture, such as numbers and "n/a", means what it would in a file.
-        values = _read_text(cells.map(str, na_action="ignore"), decimal)
-        if values.dtype != "category":
-            return values
-    kinds = sorted({type(value).__name__ for value in cells.dropna()})
-    raise ValueError(
-        f"The column {cells.name!r} holds values of type {' and '.join(kinds)}. An attribute "
-        f"column must hold numbers, flags, dates, text or lists. For categories, {_AS_CATEGORIES}."
+def parse_cells(cells: pd.Series, known: ColumnGroup) -> Cells:
+    """Return what the cells stand for. If the column's kind is known, they must be of that kind."""
+    if known.kind == "empty" and is_categorical(cells) and cells.count():
+        return Cells("category", cells, replace(known.parsing, is_declared=True))
+    found = _parse(cells.astype(object) if is_categorical(cells) else cells, known)
+    is_allowed = found.kind in ("empty", *_LATER.get(known.kind, [found.kind]))
+    if (known.kind, found.kind) == ("flag", "number"):
+        is_allowed = found.values.dropna().isin([0, 1]).all()
+    if not is_allowed:
+        example = plain(found.values.dropna().iloc[-1])
+        raise changed_kind(known, found.kind, f"It has {example!r}.")
+    return found
+
+
+def is_categorical(cells: pd.Series) -> bool:
+    return str(cells.dtype).startswith(("category", "dictionary"))
+
+
+def changed_kind(known: ColumnGroup, kind: str, remedy: str) -> ValueError:
+    return ValueError(
+        f"The column {known.name!r} held {HOLDS[known.kind]}, and now holds {HOLDS[kind]}. {remedy}"
     )
 
 
-def _distinct_text(cells: pd.Series) -> tuple[np.ndarray, pd.Series]:
-    """Return each cell's code, and the text of each code that is not blank."""
+def _parse(cells: pd.Series, known: ColumnGroup) -> Cells:
+    if not cells.count():
+        return Cells("empty", pd.Series(np.nan, cells.index), known.parsing)
+    if cells.dtype.kind in "iufmM" and not isinstance(cells.dtype, pd.ArrowDtype):
+        return Cells("date" if cells.dtype.kind == "M" else "number", cells, known.parsing)
+    if infer_dtype(cells) == "string":
+        return _parse_text(cells, known)
+    if cells.dtype != bool:
+        cells = cells.astype(object).where(cells.notna(), None)
+    match infer_dtype(cells.dropna()):
+        case "boolean":
+            kind, values = "flag", cells.astype("boolean")
+        case "integer" | "floating" | "mixed-integer-float" | "decimal":
+            kind, values = "number", cells.astype(float)
+        case "timedelta" | "timedelta64":
+            kind, values = "number", pd.to_timedelta(cells)
+        case "date" | "datetime" | "datetime64":
+            kind, values = "date", pd.to_datetime(cells, utc=True)
+        case "period":
+            kind, values = "date", pd.Series(pd.PeriodIndex(cells).start_time, cells.index)
+        case "bytes":
+            kind, values = "category", cells
+        case _:
+            return _parse_mixture(cells, known)
+    return Cells(kind, values, known.parsing)
+
+
+def _parse_mixture(cells: pd.Series, known: ColumnGroup) -> Cells:
+    """Read lists, or values beside text, such as numbers beside "n/a"."""
+    filled = cells.dropna()
+    if all(is_list_like(cell) and not isinstance(cell, dict) for cell in filled):
+        return Cells("lists", cells, known.parsing)
+    if all(map(is_scalar, filled)):
+        is_number = np.array([isinstance(c, Real) and not isinstance(c, bool) for c in cells])
+        found = _parse_text(cells.mask(is_number).map(str, na_action="ignore"), known)
+        if found.kind != "category" and not is_number.any():
+            return found
+        if found.values.dtype == float:
+            return Cells("number", found.values.mask(is_number, cells).astype(float), found.parsing)
+    types = sorted({type(value).__name__ for value in filled})
+    odd = next((cell for cell in filled if isinstance(cell, str)), filled.iloc[-1])
+    raise ValueError(
+        f"The column {cells.name!r} holds values of type {' and '.join(types)}, such as {odd!r}. "
+        f"It must hold numbers, flags, dates, text or lists. For categories, {AS_CATEGORIES}."
+    )
+
+
+def _parse_text(cells: pd.Series, known: ColumnGroup) -> Cells:
     codes, distinct = pd.factorize(cells)
     text = pd.Series(distinct, name=cells.name).astype(str).str.strip()
-    return codes, text[text != ""]
-
-
-def _read_text(cells: pd.Series, decimal: str | None) -> pd.Series:
-    codes, text = _distinct_text(cells)
-    values = _parse(text[~text.str.lower().isin(MISSING_WORDS)], decimal)
-    if values is None:
-        _check_categories(text.drop_duplicates(), np.isin(codes, text.index).sum())
-        values = text.astype("category")
-    return values.reindex(codes).set_axis(cells.index)
-
-
-def _parse(text: pd.Series, decimal: str | None) -> pd.Series | None:
-    """Return the values of distinct text, or None if it names categories."""
+    text = text[~text.str.lower().isin(["", *MISSING_WORDS])]
     if not len(text):
-        return pd.Series(dtype=float)
-    if text.str.lower().isin(TRUTH).all():
-        return text.str.lower().map(TRUTH).astype("boolean")
-    if text.str.isdigit().all() and text.str.fullmatch(r"0\d+").any():
-        return None  # such as postcodes
-    if (lists := parse_lists(text)) is not None:
-        return lists
-    values = as_numbers(text, decimal)
-    values = parse_dates(text) if values is None else values
-    if values is None and text.str.fullmatch(LIKE_A_NUMBER).mean() > 0.5:
-        raise ValueError(f"{_not_a_number(text, decimal)}. For categories, {_AS_CATEGORIES}.")
-    return values
-
-
-def _not_a_number(text: pd.Series, decimal: str | None) -> str:
-    """Name the cell that stands out most."""
-    is_number = parse_numbers(text, "," if decimal == "," else ".").notna()
-    odd = text[(is_number * 2 + text.str.fullmatch(LIKE_A_NUMBER)).idxmin()]
-    return (
-        f"The column {text.name!r} holds {odd!r}, which is not a plain number. "
-        "Write numbers like 1234.5 and dates like 2024-01-31"
-    )
-
-
-def _check_categories(text: pd.Series, n_filled: int) -> None:
-    if len(text) > max(_MANY_CATEGORIES, _NEARLY_ALL * n_filled):
+        return Cells("empty", pd.Series(np.nan, cells.index), known.parsing)
+    is_new = known.kind == "empty"
+    if is_new and text.str.isdigit().all() and text.str.fullmatch(r"0\d+").any():
+        return Cells("category", cells, known.parsing)  # such as postcodes
+    for kind in _LATER.get(known.kind, _PARSERS):
+        if parsed := _PARSERS[kind](text, known.parsing):
+            return Cells(kind, parsed[0].reindex(codes).set_axis(cells.index), parsed[1])
+    is_like_a_number = text.str.fullmatch(LIKE_A_NUMBER)
+    is_number = numbers_or_nan(text, "," if known.parsing.decimal == "," else ".").notna()
+    odd = text[(2 * is_number + is_like_a_number).idxmin()]  # the cell that stands out most
+    if not is_new:
+        raise changed_kind(known, "category", f"Write {odd!r} as its first cells were written.")
+    if is_like_a_number.mean() > 0.5:
         raise ValueError(
-            f"The column {text.name!r} has {len(text):,} distinct values in {n_filled:,} rows, "
-            f"such as {text.iloc[0][:80]!r}, so it looks like ids or free text. Leave it out, name "
-            f"it in text= or, for an indicator of each value, {_AS_CATEGORIES}."
+            f"The column {text.name!r} holds {odd!r}, which is not a plain number. Write numbers "
+            f"like 1234.5 and dates like 2024-01-31. For categories, {AS_CATEGORIES}."
         )
-    spellings = text.str.normalize("NFKC").str.casefold().str.rstrip(".")
-    if spellings.duplicated().any():
-        twins = text[spellings == spellings[spellings.duplicated()].iloc[0]].tolist()
-        raise ValueError(
-            f"The column {text.name!r} holds {twins}, which may be one category. Spell them "
-            f"alike or, to keep them apart, {_AS_CATEGORIES}."
-        )
+    return Cells("category", cells, known.parsing)
+
+
+def as_floats(values: pd.Series) -> np.ndarray:
+    """Return numbers and flags as floats, and durations and dates since 1970 as seconds."""
+    if values.dtype.kind == "M":  # without a zone, in UTC
+        since_1970 = pd.to_datetime(values, utc=True).dt.tz_localize(None).to_numpy()
+        return (since_1970 - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+    values = values.dt.total_seconds() if values.dtype.kind == "m" else values
+    return values.to_numpy(float, na_value=np.nan)

@@ -1,8 +1,7 @@
 """The data of a whole graph, which all views of it share."""
 
-import hashlib
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,70 +12,24 @@ import scipy.sparse as sp
 from skembed.graph._attributes import (
     Attributes,
     as_attributes,
+    as_sparse,
     check_attributes,
     filled_by_column,
-    sparse_arrays,
 )
-from skembed.graph._columns import Columns, as_columns, column_names
-from skembed.graph._edges import entry_rows, links, with_values
+from skembed.graph._columns import Columns, Record
+from skembed.graph._edges import both_ways, entry_rows, is_listed_once, links, with_values
+from skembed.graph._encoded import EncodedTable
 from skembed.graph._events import Events
+from skembed.graph._fingerprint import arrays_of, fingerprint
 from skembed.graph._ids import Lookup
-from skembed.graph._matching import align_columns
+from skembed.graph._schema import Roles, Schema
 from skembed.graph._validation import as_csr, check_edges, plain
 
 SINGLE_LAYER = "edges"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Schema:
-    """What names a graph's nodes and columns, without its data.
-
-    Every node has a hidden key, which it keeps in graphs derived from this one. That
-    is how a grown or cut graph matches the original when there are no ids.
-    """
-
-    fingerprint: str
-    keys: np.ndarray
-    node_ids: pd.Index | None
-    columns: Columns | None
-    n_columns: int
-    layer_names: tuple[Hashable, ...]
-    edge_columns: Columns = ()
-
-    def __post_init__(self) -> None:
-        vars(self).update(
-            columns=as_columns(self.columns), edge_columns=as_columns(self.edge_columns)
-        )
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {f.name: getattr(self, f.name) for f in fields(self)}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self.__post_init__()
-
-    @cached_property
-    def lookup(self) -> Lookup:
-        return Lookup.among(self.index)
-
-    @property
-    def index(self) -> pd.Index:
-        """The node ids, which default to the positions."""
-        return pd.RangeIndex(len(self.keys)) if self.node_ids is None else self.node_ids
-
-    @property
-    def layer_index(self) -> pd.Index:
-        return pd.Index(self.layer_names, name="layer", tupleize_cols=False)
-
-    def locate(self, other: "Schema") -> np.ndarray:
-        """Return the position here of each node of ``other``, or -1."""
-        if self.node_ids is not None and other.node_ids is not None:
-            return self.lookup.locate(other.node_ids, "the fitted graph")
-        return pd.Index(self.keys).get_indexer(pd.Index(other.keys))
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Context:
+class Context(Record):
     """Checked, read-only matrices. Make one with `create`, and a variant with `derive`."""
 
     adjacency: sp.csr_array | None
@@ -92,7 +45,7 @@ class Context:
 
     def _own_arrays(self) -> list[np.ndarray]:
         parts = self.adjacency, self.attributes, self.node_types, *self.layers.values()
-        return _arrays(*parts, *(() if self.events is None else self.events.parts()))
+        return arrays_of(*parts, *(() if self.events is None else self.events.parts()))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -101,42 +54,46 @@ class Context:
     @classmethod
     def create(
         cls,
-        adjacency: sp.csr_array | None,
-        layers: dict[Hashable, sp.csr_array],
-        attributes: Attributes,
-        node_types: np.ndarray | None,
-        node_ids: pd.Index | None,
-        columns: Columns | None,
+        *,
+        nodes: EncodedTable,
+        adjacency: sp.csr_array | None = None,
+        layers: Mapping[Hashable, sp.csr_array] = {},
+        node_types: np.ndarray | None = None,
+        node_ids: pd.Index | None = None,
         keys: np.ndarray | None = None,
         events: Events | None = None,
-        edge_columns: Columns = (),
+        edge_columns: Columns | None = None,
+        directed: bool | Mapping[Hashable, bool] | None = None,
+        roles: Roles | None = None,
     ) -> "Context":
-        """Fingerprint the parts. Without ``keys``, equal graphs get equal ones."""
-        attributes = as_attributes(attributes, copy=False)
-        # Stored models know their graph by this digest, so what goes into it must not change.
-        meanings = None if columns is None else tuple(c[: 4 if c.origin else 2] for c in columns)
-        digest = hashlib.sha256(repr((attributes.shape, list(layers), meanings)).encode())
-        parts = (adjacency, attributes, node_types, _hash_ids(node_ids), *layers.values())
+        """Return the parts in the one form that any way of building them gives.
+
+        Without ``keys``, equal graphs get equal ones.
+        """
+        nodes = replace(nodes, matrix=as_attributes(nodes.matrix, copy=False)).without_unused()
+        n_nodes, n_columns = nodes.matrix.shape
+        edge_columns, roles = edge_columns or Columns(), roles or Roles()
+        if nodes.columns and node_types is not None and node_types.shape == (n_nodes,):
+            types, codes = np.unique(node_types, return_inverse=True)
+            nodes = nodes.with_scopes(codes, types.tolist())
         if events is not None:
-            digest.update(repr((events.layer_names, events.zone, edge_columns)).encode())
-            parts += events.parts()
-        digest.update(bytes(part is None for part in parts))
-        for array in _arrays(*parts):
-            described = [(array.dtype, array.shape, [array])]
-            if array is attributes:  # dense attributes count as their sparse form
-                described = [(kind, (n,), pieces) for kind, n, pieces in sparse_arrays(array)]  # type: ignore[misc]
-            for kind, shape, pieces in described:
-                digest.update(f"{kind}{shape}".encode())
-                for piece in pieces:
-                    digest.update(np.ascontiguousarray(piece).view(np.uint8).data)
+            rows = EncodedTable(events.attributes, edge_columns).without_unused()
+            rows = (
+                rows.with_scopes(events.layers, events.layer_names) if events.layer_names else rows
+            )
+            events = replace(events, attributes=as_sparse(rows.matrix))
+            edge_columns = rows.columns or edge_columns
+        layers, names = dict(layers), tuple(layers) or (SINGLE_LAYER,)
+        digest = fingerprint(adjacency, layers, nodes, node_types, node_ids, events, edge_columns)
         if keys is None:
-            first_key = np.frombuffer(digest.digest(), np.uint64)[0]
-            keys = first_key + np.arange(attributes.shape[0], dtype=np.uint64)
-        names = tuple(layers) or (SINGLE_LAYER,)
+            keys = np.frombuffer(digest, np.uint64)[0] + np.arange(n_nodes, dtype=np.uint64)
+        if not isinstance(directed, Mapping):
+            directed = {} if directed is None else dict.fromkeys(names, bool(directed))
+        said = {name: directed[name] for name in names if name in directed}
         schema = Schema(
-            digest.hexdigest(), keys, node_ids, columns, attributes.shape[1], names, edge_columns
+            digest.hex(), keys, node_ids, nodes.columns, n_columns, names, edge_columns, said, roles
         )
-        context = cls(adjacency, layers, attributes, node_types, schema, events)
+        context = cls(adjacency, layers, nodes.matrix, node_types, schema, events)
         context.check()
         return context
 
@@ -153,24 +110,21 @@ class Context:
             check_edges(layer, f"layer {name!r}", n_nodes, self.node_name)
         if self.events is not None:
             self.events.check(n_nodes)
-        check_attributes(
-            self.attributes,
-            self.node_name,
-            lambda index: index if columns is None else column_names(columns)[index],
-        )
+        check_attributes(self.attributes, columns, lambda node: f"node {self.node_name(node)!r}")
 
     def derive(self, **changes: Any) -> "Context":
         """Return a graph with some parts replaced, whose nodes still match these."""
         parts: dict[str, Any] = {
             "adjacency": self.adjacency,
             "layers": self.layers,
-            "attributes": self.attributes,
+            "nodes": self.node_table,
             "node_types": self.node_types,
             "node_ids": self.schema.node_ids,
-            "columns": self.schema.columns,
             "keys": self.schema.keys,
             "events": self.events,
             "edge_columns": self.schema.edge_columns,
+            "directed": self.schema.directed,
+            "roles": self.roles,
         }
         parts |= changes
         if self.events is not None and "events" not in changes:
@@ -188,38 +142,79 @@ class Context:
         ids = self.schema.node_ids
         return self.derive(
             **self.map_edges(lambda matrix: matrix[nodes][:, nodes]),
-            attributes=self.attributes[nodes],
+            nodes=self.node_table[nodes],
             node_types=None if self.node_types is None else self.node_types[nodes],
             node_ids=None if ids is None else ids[nodes],
             keys=self.schema.keys[nodes],
             events=None if self.events is None else self.events.among(nodes, self.n_nodes),
         )
 
-    def before(self, time: Any) -> "Context":
-        """Return the same nodes with only the edges that are strictly earlier."""
+    def split_at(self, time: Any) -> tuple[Events, Events]:
+        """Return the rows of the edges that are strictly earlier, and the others."""
         if self.events is None:
             raise ValueError("This graph has no times. Build it with time=.")
-        events = self.events.before(time)
-        layers = {name: as_csr(events.matrix(self.n_nodes, name), "layers") for name in self.layers}
-        adjacency = None if layers else as_csr(events.matrix(self.n_nodes), "adjacency")
-        return self.derive(adjacency=adjacency, layers=layers, events=events)
+        cells, parsing = pd.Series([time], name="time"), self.roles.time_parsing
+        # Text is never a number here, as "2013" is more likely a year.
+        (cut,), _ = self.events.read_times(cells, replace(parsing, unit=None))
+        is_earlier = self.events.times < cut
+        return self.events[is_earlier], self.events[~is_earlier]
+
+    def before(self, time: Any) -> "Context":
+        """Return the same nodes with only the edges that are strictly earlier."""
+        events = self.split_at(time)[0]
+        return self.derive(**events.matrices(self.n_nodes, self.layers), events=events)
+
+    @cached_property
+    def directions(self) -> dict[Hashable, bool]:
+        """Whether each layer is directed: as was said, or else unless its links are listed once."""
+        said = self.schema.directed
+        layers = self.named_layers().items()
+        return {name: said[name] if name in said else not is_listed_once(m) for name, m in layers}
+
+    @property
+    def as_read(self) -> "Context":
+        """This graph as a new fit reads it: links that were listed once have their reverses."""
+        return self if self.directions == self.schema.directed else self._in_own_directions
+
+    @cached_property
+    def _in_own_directions(self) -> "Context":
+        return self.in_directions(self.directions)
+
+    def in_directions(self, directed: Mapping[Hashable, bool]) -> "Context":
+        """Return this graph with every edge's reverse in the layers that are not ``directed``.
+
+        It keeps its fingerprint, so that a model which reads it this way knows it again.
+        """
+        if directed == self.schema.directed:
+            return self
+        layers, said = self.named_layers(), self.schema.directed
+        one_way = {
+            n: m for n, m in layers.items() if not directed.get(n, True) and said.get(n, True)
+        }
+        changes: dict[str, Any] = {"schema": replace(self.schema, directed=dict(directed))}
+        if self.layers:
+            changes["layers"] = layers | {name: both_ways(m) for name, m in one_way.items()}
+        if self.adjacency is not None and len(one_way) == len(layers):
+            changes["adjacency"] = both_ways(self.adjacency)
+        if self.events is not None and one_way:
+            changes["events"] = self.events.with_missing_reverses(one_way)
+        return replace(self, **changes)
 
     def in_columns_of(self, fitted: Schema) -> "Context":
         """Return this graph with its attributes in the columns of a fitted one."""
-        own = self.schema.n_columns, self.schema.columns, self.schema.edge_columns
-        if own == (fitted.n_columns, fitted.columns, fitted.edge_columns):
-            return self
-        attributes = align_columns(
-            self.attributes, self.schema.columns, fitted.columns, fitted.n_columns
-        )
-        schema = replace(self.schema, columns=fitted.columns, n_columns=fitted.n_columns)
-        events, wanted = self.events, fitted.edge_columns
-        if wanted:
+        nodes, events, wanted = self.node_table, self.events, fitted.edge_columns
+        nodes.check_against(fitted.columns)
+        types = None if self.node_types is None else set(self.node_types.tolist())
+        attributes = nodes.in_columns(fitted.columns, fitted.n_columns, types)
+        if wanted.width:
             if events is None:
-                raise ValueError(f"The edge attribute column {wanted[0].name!r} is missing.")
-            values = align_columns(events.attributes, self.schema.edge_columns, wanted, len(wanted))
+                raise ValueError(f"The edge attribute column {wanted.groups[0].name!r} is missing.")
+            rows = EncodedTable(events.attributes, self.schema.edge_columns)
+            rows.check_against(wanted)
+            values = rows.in_columns(wanted, wanted.width, events.layer_names or None)
             events = replace(events, attributes=values)
-        schema = replace(schema, edge_columns=wanted)
+        columns = {"columns": fitted.columns, "n_columns": fitted.n_columns, "edge_columns": wanted}
+        schema = replace(self.schema, **columns)  # type: ignore[arg-type]
         return replace(self, attributes=attributes, schema=schema, events=events)
 
     def in_layers_of(self, fitted: Schema) -> "Context":
@@ -243,6 +238,14 @@ class Context:
     @property
     def n_columns(self) -> int:
         return self.schema.n_columns
+
+    @property
+    def node_table(self) -> EncodedTable:
+        return EncodedTable(self.attributes, self.schema.columns)
+
+    @property
+    def roles(self) -> Roles:
+        return self.schema.roles
 
     @property
     def whole(self) -> "Context":
@@ -300,16 +303,3 @@ class Context:
 
 def _strength(layer: sp.csr_array) -> float:
     return float(layer.data[entry_rows(layer) != layer.indices].sum(dtype=float) / layer.shape[0])
-
-
-def _arrays(*parts: Any) -> list[np.ndarray]:
-    nested = ([p.data, p.indices, p.indptr] if sp.issparse(p) else [p] for p in parts)
-    return [array for arrays in nested for array in arrays if array is not None]
-
-
-def _hash_ids(ids: pd.Index | None) -> np.ndarray | None:
-    if ids is None:
-        return None
-    if ids.inferred_type not in ("string", "integer"):
-        ids = pd.Index([repr(plain(node)) for node in ids])  # tells 7 from "7"
-    return pd.util.hash_pandas_object(ids, categorize=False).to_numpy()

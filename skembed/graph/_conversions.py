@@ -1,76 +1,87 @@
 """Conversions from and to networkx."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from skembed.graph._attributes import as_dense
+from skembed.graph._attributes import as_dense, as_sparse
+from skembed.graph._columns import COUNTED
 from skembed.graph._context import Context
-from skembed.graph._ids import as_index, as_node_ids
-from skembed.graph._tables import edge_parts
+from skembed.graph._frames import as_frame
+from skembed.graph._tables import Names, as_names, context_from_tables
+
+#: The columns of `networkx_tables` that hold ids. Fields have text for names.
+SOURCE, TARGET, NODE_ID = 0, 1, 0
 
 
 def is_networkx(value: Any) -> bool:
     return hasattr(value, "is_multigraph") and hasattr(value, "adj")
 
 
-def parts_from_networkx(
-    graph: Any,
-    attributes: Sequence[Hashable] | None,
-    weight: Hashable | None,
-    layer: Hashable | None,
-    node_type: Hashable | None,
-) -> dict[str, Any]:
-    """Return the arguments of ``Graph``; see ``Graph.from_networkx``."""
-    if isinstance(attributes, str):
-        raise TypeError(f"attributes must be a list of field names, such as [{attributes!r}].")
-    position = {node: index for index, node in enumerate(graph)}
-    edges = list(graph.edges(data=True))
-    if not graph.is_directed():
-        edges += [(target, source, data) for source, target, data in edges if source != target]
-    ids = as_node_ids(pd.Index(list(position), dtype=object, tupleize_cols=False))
-    sources, targets = (np.array([position[edge[end]] for edge in edges], int) for end in (0, 1))
-    weights = None if weight is None else [data.get(weight, 1) for _, _, data in edges]
-    layers = None if layer is None else [_layer_of(edge, layer) for edge in edges]
-    fields = [_field_table(graph, name) for name in attributes or ()]
-    types = None if node_type is None else [kind for _, kind in graph.nodes(data=node_type)]
-    return edge_parts(ids, sources, targets, weights, layers and as_index(layers)) | {
-        "node_ids": ids,
-        "attributes": pd.concat(fields, axis=1) if fields else None,
-        "node_types": types,
-    }
+def networkx_tables(
+    graph: Any, directed: bool | None, weight: Any, fields: Collection[Hashable] | None = None
+) -> tuple[pd.DataFrame, pd.DataFrame, bool]:
+    """Return the edges and the nodes with some or all of their fields, and the direction.
+
+    If any edge has the field ``weight``, those without it weigh 1.
+    """
+
+    def table(records: list[dict[Any, Any]], defaults: dict[Any, Any]) -> pd.DataFrame:
+        names = dict.fromkeys(name for record in (defaults, *records) for name in record)
+        kept = (name for name in names if fields is None or name in fields)
+        cells = {str(n): [record.get(n, defaults.get(n)) for record in records] for n in kept}
+        return as_frame(cells) if cells else pd.DataFrame(index=range(len(records)))
+
+    rows = list(graph.edges.data())
+    if directed and not graph.is_directed():
+        rows += [(target, source, data) for source, target, data in rows if source != target]
+    unit = {weight: 1} if any(weight in row[2] for row in rows) else {}
+    edges = table([row[2] for row in rows], unit | graph.graph.get("edge_default", {}))
+    nodes = table([data for _, data in graph.nodes.data()], graph.graph.get("node_default", {}))
+    for end in SOURCE, TARGET:
+        edges.insert(end, end, pd.Series([row[end] for row in rows], dtype=object))
+    nodes.insert(0, NODE_ID, pd.Series(list(graph), dtype=object))
+    return edges, nodes, graph.is_directed() if directed is None else directed
 
 
-def _layer_of(edge: tuple[Any, Any, dict[Hashable, Any]], field: Hashable) -> Hashable:
-    if edge[2].get(field) is None:
-        raise ValueError(f"The edge {edge[:2]!r} has no field {field!r}.")
-    return edge[2][field]
-
-
-def _field_table(graph: Any, name: Hashable) -> pd.DataFrame:
-    """Return a node field as one column, or as several if it holds vectors."""
-    values = [value for _, value in graph.nodes(data=name)]
-    shapes = {np.shape(value) for value in values if value is not None}
-    if not shapes:
-        raise ValueError(f"No node has the field {name!r}.")
-    if len(shapes) > 1:
-        raise ValueError(f"The field {name!r} holds values of several shapes: {sorted(shapes)}.")
-    (shape,) = shapes
-    if not shape:
-        return pd.DataFrame({str(name): values})
-    rows = [np.full(shape, np.nan) if value is None else value for value in values]
-    return pd.DataFrame(np.reshape(rows, (len(rows), -1))).add_prefix(f"{name}_")
+def context_from_networkx(
+    graph: Any, attributes: Names, weight: Any, layer: Any, node_type: Any, directed: bool | None
+) -> Context:
+    """See ``Graph.from_networkx``."""
+    names = as_names(attributes, "attributes")
+    fields = {"weight": weight, "layer": layer, "node_type": node_type}
+    edges, nodes, directed = networkx_tables(graph, directed, weight, {*names, *fields.values()})
+    for name in map(str, names):
+        if name not in nodes:
+            raise ValueError(f"No node has the field {name!r}.")
+        cells = nodes[name].dropna()
+        if all(np.ndim(cell) and np.asarray(cell).dtype.kind in "biuf" for cell in cells):
+            nodes[name] = cells.map(
+                lambda cell: np.asarray(cell, float)
+            )  # whole numbers are not tags
+    roles: Any = {role: str(name) for role, name in fields.items() if name is not None}
+    if str(weight) not in edges:
+        roles.pop("weight", None)
+    if layer is not None:
+        edges[str(layer)] = cells = edges.get(str(layer), pd.Series(None, edges.index, object))
+        if cells.hasnans:
+            edge = tuple(edges.iloc[cells.isna().argmax(), :2])
+            raise ValueError(f"The edge {edge!r} has no field {layer!r}.")
+    roles |= {"source": SOURCE, "target": TARGET, "node_id": NODE_ID}
+    return context_from_tables(
+        edges, nodes, directed=directed, attributes=list(map(str, names)), **roles
+    )
 
 
 def context_to_networkx(context: Context) -> Any:
     """Return a networkx graph; see ``Graph.to_networkx``."""
     import networkx as nx
 
-    layers = context.named_layers()
-    directed = any((matrix != matrix.T).nnz for matrix in layers.values())
+    layers, said = context.named_layers(), context.schema.directed
+    directed = any(said.get(n, bool((matrix != matrix.T).nnz)) for n, matrix in layers.items())
     kinds = (nx.MultiGraph, nx.MultiDiGraph) if context.layers else (nx.Graph, nx.DiGraph)
     graph = kinds[directed]()
     ids = context.schema.index.tolist()
@@ -85,18 +96,19 @@ def context_to_networkx(context: Context) -> Any:
 
 def _node_fields(context: Context) -> list[dict[str, Any]]:
     fields: list[dict[str, Any]] = [{} for _ in range(context.n_nodes)]
-    columns = context.schema.columns
-    if columns is not None:
-        numeric = [index for index, column in enumerate(columns) if column.category is None]
-        names = [columns[index].name for index in numeric]
-        values = as_dense(context.attributes[:, numeric]) + [columns[i].origin for i in numeric]
-        for node, row in zip(fields, values, strict=True):
-            node.update(zip(names, row.tolist(), strict=True))
-        for row, index in zip(*context.attributes.nonzero(), strict=True):
-            name, category, *_ = columns[index]
-            if category is not None:
-                fields[row][name] = category
-    elif context.attributes.shape[1]:
+    for group, positions in context.schema.columns or ():
+        block = context.attributes[:, positions]
+        if group.kind in COUNTED:
+            for row, at in zip(*as_sparse(block).nonzero(), strict=True):
+                if group.kind == "category":
+                    fields[row][group.name] = group.values[at]
+                else:
+                    fields[row].setdefault(group.name, []).append(group.values[at])
+        else:
+            names = [p.name for p in group.components()] if group.kind == "vector" else [group.name]
+            for node, row in zip(fields, as_dense(block).astype(float) + group.origin, strict=True):
+                node.update(zip(names, row.tolist(), strict=True))
+    if context.schema.columns is None and context.n_columns:
         for node, row in zip(fields, as_dense(context.attributes).copy(), strict=True):
             node["x"] = row
     if context.node_types is not None:

@@ -9,6 +9,7 @@ from skembed._halo import common
 
 _LARGE = 2**17
 _BLOCK_ROWS = 2**15
+_FIRST_EDGES = 1000
 
 
 def entry_rows(matrix: sp.csr_array) -> np.ndarray:
@@ -38,6 +39,22 @@ def edge_matrix(
     return sp.csr_array((weights, ends), shape=(n_nodes, n_nodes))
 
 
+def is_listed_once(matrix: sp.csr_array) -> bool:
+    """Return whether no edge has its reverse, and the edges do not just run between two sides."""
+    n_first = np.searchsorted(matrix.indptr, min(matrix.nnz, _FIRST_EDGES))
+    rows, columns = matrix[:n_first].nonzero()
+    if len(rows) and matrix[columns, rows][rows != columns].any():
+        return False  # which settles most graphs without a transpose
+    edges = links(matrix, directed=True)
+    has_middle_node = np.diff(edges.indptr)[edges.indices].any()
+    return bool(has_middle_node) and not edges.astype(bool).multiply(edges.T).nnz
+
+
+def both_ways(matrix: sp.csr_array) -> sp.csr_array:
+    """Return the edges with their reverses, each at the larger of the two weights."""
+    return matrix if _is_large_and_symmetric(matrix) else matrix.maximum(matrix.T)
+
+
 def links(
     matrix: sp.csr_array, *, directed: bool = False, is_new: np.ndarray | None = None
 ) -> sp.csr_array:
@@ -47,8 +64,7 @@ def links(
     nodes do not see them. So a new node moves no fitted one, and no other new node
     except through links among new nodes. The result may be the matrix itself.
     """
-    if not (directed or _is_large_and_symmetric(matrix)):
-        matrix = matrix.maximum(matrix.T)
+    matrix = matrix if directed else both_ways(matrix)
     if is_new is None and not matrix.diagonal().any():
         return matrix
     rows = entry_rows(matrix)

@@ -1,6 +1,6 @@
 """The rows of an edge table, kept for their times and attributes."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,13 +8,18 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from skembed.graph._cells import read_columns
+from skembed.graph._cells import as_floats, parse_cells
+from skembed.graph._columns import ColumnGroup, Parsing, Record
 from skembed.graph._edges import edge_matrix
+from skembed.graph._validation import NameOf, as_csr, check_weights, plain
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Events:
-    """A row for each edge as it was given. Only a graph with times or edge attributes has them."""
+class Events(Record):
+    """A row for each edge as it was given, and after those, the reverse of each undirected one.
+
+    Only a graph with times or edge attributes has them.
+    """
 
     #: The positions of each source and target, of shape (n_events, 2).
     ends: np.ndarray
@@ -41,27 +46,46 @@ class Events:
         ends, weights, layers, attributes, times = parts
         return Events(ends, weights, layers, self.layer_names, attributes, times, self.zone)
 
-    def before(self, time: Any) -> "Events":
-        """Return the rows that are strictly earlier."""
-        return self[self.times < self.read_times(pd.Series([time], name="time"))[0]]
-
     def ages(self, clock: Any = slice(None)) -> np.ndarray:
         """Return each row's time until the last of the rows ``clock``; for dates, in seconds."""
         assert self.times is not None
         ages: Any = self.times[clock].max() - self.times if len(self.times) else np.zeros(0)
         return ages / np.timedelta64(1, "s") if ages.dtype.kind == "m" else ages
 
-    def read_times(self, cells: pd.Series) -> np.ndarray:
-        """Return more times, which must be of the same kind as these."""
+    def read_times(self, cells: pd.Series, known: Parsing) -> tuple[np.ndarray, Parsing]:
+        """Return more times, which must be of the same kind as these, and how they are written."""
         if self.times is None:
             raise ValueError("This graph has no times. Build it with time=.")
-        times, _ = as_times(cells, self.zone)
+        times, _, parsing = as_times(cells, known, self.zone)
         has_dates = self.times.dtype.kind == "M"
-        is_text = pd.api.types.infer_dtype(cells) == "string"  # "2013" is more likely a year
-        if (times.dtype.kind == "M") != has_dates or (is_text and not has_dates):
+        # Unless the graph's own numbers were text, "2013" is more likely a year.
+        is_year = pd.api.types.infer_dtype(cells) == "string" and known.unit is None
+        if (times.dtype.kind == "M") != has_dates or (is_year and not has_dates):
             kind = "dates" if has_dates else "numbers"
             raise ValueError(f"This graph's times are {kind}. Got {cells.iloc[0]!r}.")
-        return times
+        return times, parsing
+
+    def in_layers(self, names: Collection[Hashable]) -> np.ndarray:
+        """Return whether each row is in one of these layers. Without layers, any name means all."""
+        numbers = [number for number, name in enumerate(self.layer_names) if name in names]
+        return np.isin(self.layers, numbers if self.layer_names or not names else [0])
+
+    def are_reverses(self, undirected: Collection[Hashable]) -> np.ndarray:
+        """Return whether each row is only there as the reverse of a given one."""
+        n_paired = np.count_nonzero(self.in_layers(undirected) & np.not_equal(*self.ends.T))
+        return np.arange(len(self.ends)) >= len(self.ends) - n_paired // 2
+
+    def with_missing_reverses(self, layers: Mapping[Hashable, sp.csr_array]) -> "Events":
+        """Return the rows, followed by the reverses that these layers lack."""
+        is_turned = np.zeros(len(self.ends), bool)
+        for name, matrix in layers.items():
+            if len(rows := np.flatnonzero(self.in_layers([name]))):
+                is_turned[rows] = matrix[self.ends[rows, 1], self.ends[rows, 0]] == 0
+        return self.with_reverses(is_turned)
+
+    def with_reverses(self, is_undirected: np.ndarray | bool) -> "Events":
+        rows, ends = with_reverses(self.ends, is_undirected)
+        return replace(self[rows], ends=ends)
 
     def among(self, nodes: np.ndarray, n_nodes: int) -> "Events":
         """Return the rows between these nodes, renumbered in their order."""
@@ -84,18 +108,69 @@ class Events:
 
     def matrix(self, n_nodes: int, layer: Hashable | None = None) -> sp.csr_array:
         """Return the summed weights of one layer's rows, or of all."""
-        is_all = layer is None or not self.layer_names
-        rows = slice(None) if is_all else self.layers == self.layer_names.index(layer)
+        rows = slice(None) if layer is None else self.in_layers([layer])
         return edge_matrix(self.ends[rows, 0], self.ends[rows, 1], n_nodes, self.weights[rows])
 
+    def matrices(self, n_nodes: int, layers: Collection[Hashable]) -> dict[str, Any]:
+        """Return the graph's ``layers`` of these names or, without any, its ``adjacency``."""
+        if not layers:
+            return {"adjacency": as_csr(self.matrix(n_nodes), "adjacency"), "layers": {}}
+        rows = pd.Series(self.layers).groupby(self.layers).indices
+        numbers = {name: number for number, name in enumerate(self.layer_names)}
 
-def as_times(cells: pd.Series, zone: str | None = None) -> tuple[np.ndarray, str | None]:
-    """Return a column as exact numbers, or as times in UTC together with their zone."""
-    times = read_columns(cells.infer_objects().to_frame()).iloc[:, 0]
+        def matrix(name: Hashable) -> sp.csr_array:
+            at = rows.get(numbers.get(name, 0), slice(0))
+            sources, targets = self.ends[at].T
+            return as_csr(edge_matrix(sources, targets, n_nodes, self.weights[at]), "layers")
+
+        return {"adjacency": None, "layers": {name: matrix(name) for name in layers}}
+
+
+def edge_namer(ends: np.ndarray, ids_at: Callable[[np.ndarray], pd.Index]) -> NameOf:
+    """Return a function from the row of an edge to the ids of its ends."""
+    return lambda row: tuple(map(plain, ids_at(ends[row])))
+
+
+def as_weights(
+    cells: Any, n_edges: int, known: Parsing, name_edge: NameOf
+) -> tuple[np.ndarray, Parsing]:
+    """Return checked weights, by default ones, and how they are written."""
+    if cells is None:
+        return np.ones(n_edges, np.float32), known
+    cells = pd.Series(cells)
+    if len(cells) != n_edges:
+        raise ValueError(f"There are {len(cells)} weights for {n_edges} edges.")
+    name = "weights" if cells.name is None else cells.name
+    try:
+        group = ColumnGroup(str(name), "number", parsing=known)
+        _, values, parsing = parse_cells(cells.rename(name), group)
+    except ValueError as error:
+        raise ValueError(f"Weights must be numbers. {error}") from None
+    with np.errstate(over="ignore"):
+        weights = as_floats(values).astype(np.float32)
+    check_weights(weights, name_edge, "the edges")
+    return weights, parsing
+
+
+def with_reverses(ends: np.ndarray, is_undirected: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Return each edge's row and ends, followed by those of the undirected edges, turned."""
+    turned = np.flatnonzero(is_undirected & np.not_equal(*ends.T))
+    return np.append(np.arange(len(ends)), turned), np.vstack([ends, ends[turned, ::-1]])
+
+
+def as_times(
+    cells: pd.Series, known: Parsing, zone: str | None = None
+) -> tuple[np.ndarray, str | None, Parsing]:
+    """Return a column as exact numbers or as times in UTC, their zone, and how they are written."""
+    _, times, parsing = parse_cells(cells.infer_objects(), ColumnGroup("time", parsing=known))
     if times.hasnans:
         raise ValueError(f"The column {cells.name!r} is empty in row {times.isna().argmax()}.")
     if times.dtype.kind in "iuf":
-        return times.to_numpy(np.int64 if times.dtype.kind == "i" else float, copy=True), None
+        return (
+            times.to_numpy(np.int64 if times.dtype.kind == "i" else float, copy=True),
+            None,
+            parsing,
+        )
     if times.dtype.kind != "M":
         raise ValueError(
             f"The column {cells.name!r} must hold dates or numbers. Got {cells.iloc[0]!r}."
@@ -103,4 +178,4 @@ def as_times(cells: pd.Series, zone: str | None = None) -> tuple[np.ndarray, str
     if zone is not None and pd.Timestamp(cells.iloc[0]).tz is None:
         times = times.dt.tz_localize(None).dt.tz_localize(zone)
     zone = zone or (times.dt.tz and str(times.dt.tz))
-    return pd.to_datetime(times, utc=True).dt.tz_localize(None).to_numpy(copy=True), zone
+    return pd.to_datetime(times, utc=True).dt.tz_localize(None).to_numpy(copy=True), zone, parsing

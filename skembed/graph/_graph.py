@@ -7,24 +7,20 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from skembed._limits import require_room_for_nodes
 from skembed.graph._attributes import as_sparse
-from skembed.graph._building import build_context
-from skembed.graph._columns import column_names
+from skembed.graph._building import context_from_matrices
 from skembed.graph._context import Context
-from skembed.graph._conversions import (
-    context_to_networkx,
-    is_networkx,
-    parts_from_networkx,
-)
+from skembed.graph._conversions import context_from_networkx, context_to_networkx, is_networkx
 from skembed.graph._edges import with_values
 from skembed.graph._grown import Grown
-from skembed.graph._growth import append_edges, append_nodes, declare_kinds, with_types
+from skembed.graph._growth import append_edges, append_nodes
 from skembed.graph._ids import as_index
-from skembed.graph._joining import as_indicators, is_numbering, join_by_id, needs_join, take_by_id
+from skembed.graph._joining import as_indicators, is_numbering, take_by_id
 from skembed.graph._pyg import parts_from_pyg
-from skembed.graph._tables import parts_from_tables
+from skembed.graph._tables import context_from_tables
 from skembed.graph._validation import plain, select_rows
+
+_NESTED_SPLITS = 4
 
 
 class Graph:
@@ -48,6 +44,11 @@ class Graph:
         A distinct id for each node. Without them, positions serve as ids.
     node_types : sequence of str, default=None
         A type for each node, for meta-paths.
+    directed : bool or None, default=None
+        Whether the order of an edge's ends means something. With False, every edge also
+        stands for its reverse, and so does every added one. With None, estimators read
+        the links as undirected if each is listed just once: no edge has its reverse, and
+        the edges do not just run from one side to another.
 
     Examples
     --------
@@ -59,6 +60,11 @@ class Graph:
     ['c', 'a']
     """
 
+    _context: Context | Grown
+    _selection: np.ndarray | None = None
+    #: The selections of the views that this one was sliced from, the nearest last.
+    _sliced_from: tuple[np.ndarray | None, ...] = ()
+
     def __init__(
         self,
         adjacency: Any = None,
@@ -67,11 +73,13 @@ class Graph:
         *,
         node_ids: Any = None,
         node_types: Any = None,
+        directed: bool | None = None,
     ) -> None:
-        self._context: Context | Grown = build_context(
-            adjacency, attributes, layers, node_ids, node_types
+        if is_networkx(adjacency):
+            raise TypeError("For a networkx graph, use Graph.from_networkx.")
+        self._context = context_from_matrices(
+            adjacency, attributes, layers, node_ids, node_types, directed
         )
-        self._selection: np.ndarray | None = None
 
     @classmethod
     def from_edges(
@@ -83,7 +91,7 @@ class Graph:
         target: Hashable = "target",
         weight: Hashable | None = None,
         layer: Hashable | None = None,
-        directed: bool = True,
+        directed: bool | None = None,
         time: Hashable | None = None,
         edge_attributes: Sequence[Hashable] | None = None,
         source_type: str | None = None,
@@ -96,9 +104,10 @@ class Graph:
     ) -> "Graph":
         """Build a graph from an edge table and a node table, joined by id.
 
-        Nodes are in the node table's order, else in order of first appearance. Rows
-        that repeat an edge add their weights. An edge listed in both directions is
-        one link to the estimators, with the larger of the two weights.
+        Nodes are in the node table's order. Without one, ids that are exactly 0 to n - 1
+        are in that order, and others as they first appear. Rows that repeat an edge add
+        their weights. The graph remembers the columns' names and how it read their cells,
+        and reads added rows in the same way.
 
         Parameters
         ----------
@@ -107,9 +116,8 @@ class Graph:
             ``nodes`` can be a dict with a table for each type.
         source, target, weight, layer : column names of ``edges``
             Without ``weight``, each row weighs 1.
-        directed : bool, default=True
-            Whether the order of a row's ends means something. With False, each row also
-            stands for its reverse.
+        directed : bool or None, default=None
+            As in `Graph`. With False, each row also stands for its reverse.
         time : column name of ``edges``, default=None
             Dates or numbers, for `before`.
         edge_attributes : list of column names of ``edges``, default=None
@@ -127,25 +135,8 @@ class Graph:
             For an end that ``nodes`` lacks: raise, add it with missing attributes, or
             drop the edge.
         """
-        parts = parts_from_tables(
-            edges,
-            nodes,
-            source=source,
-            target=target,
-            weight=weight,
-            layer=layer,
-            directed=directed,
-            time=time,
-            edge_attributes=edge_attributes,
-            source_type=source_type,
-            target_type=target_type,
-            node_id=node_id,
-            attributes=attributes,
-            text=text,
-            node_type=node_type,
-            unknown_nodes=unknown_nodes,
-        )
-        return graph_from_parts(parts, cls)
+        options = {name: value for name, value in locals().items() if name != "cls"}
+        return view(context_from_tables(**options), cls=cls)
 
     @classmethod
     def from_networkx(
@@ -156,6 +147,7 @@ class Graph:
         weight: Hashable | None = "weight",
         layer: Hashable | None = None,
         node_type: Hashable | None = None,
+        directed: bool | None = None,
     ) -> "Graph":
         """Build a graph from any of the four networkx kinds, in its node order.
 
@@ -168,12 +160,20 @@ class Graph:
         weight, layer : edge field names
             An edge without the weight field weighs 1.
         node_type : node field name, default=None
+        directed : bool or None, default=None
+            By default, as the graph's class says.
         """
-        return cls(**parts_from_networkx(graph, attributes, weight, layer, node_type))
+        context = context_from_networkx(graph, attributes, weight, layer, node_type, directed)
+        return view(context, cls=cls)
 
     @classmethod
     def from_pyg(
-        cls, data: Any, *, weight: str | None = "auto", layer: str | None = "auto"
+        cls,
+        data: Any,
+        *,
+        weight: str | None = "auto",
+        layer: str | None = "auto",
+        directed: bool | None = None,
     ) -> "Graph":
         """Build a graph from PyG's ``Data``, ``HeteroData``, ``TemporalData`` or a batch.
 
@@ -190,14 +190,16 @@ class Graph:
             ``edge_attr`` and ``msg``. With None, or without the field, an edge weighs 1.
         layer : edge field name, "auto" or None, default="auto"
             Each of its values makes a layer. "auto" reads ``edge_type``, if there is one.
+        directed : bool or None, default=None
+            As in `Graph`.
         """
-        return cls(**parts_from_pyg(data, weight, layer))
+        return cls(**parts_from_pyg(data, weight, layer), directed=directed)
 
     def to_networkx(self) -> Any:
         """Return the selected nodes and the edges among them as a networkx graph.
 
-        It is directed unless the edges are symmetric, and a multigraph with the edge
-        field ``"layer"`` if there are layers. Named columns become node fields;
+        It is directed as was said, or else unless the edges are symmetric, and a multigraph
+        with the edge field ``"layer"`` if there are layers. Named columns become node fields;
         unnamed attributes become the vector ``"x"``, and types ``"node_type"``.
         """
         return context_to_networkx(self.subgraph()._whole)
@@ -234,7 +236,7 @@ class Graph:
     def attribute_names(self) -> list[str] | None:
         """The names of the attribute columns, if they came from a table."""
         columns = self._whole.schema.columns
-        return None if columns is None else column_names(columns)
+        return None if columns is None else columns.names
 
     @property
     def adjacency(self) -> sp.csr_array:
@@ -260,7 +262,10 @@ class Graph:
         return view(self._whole.derive(adjacency=None, layers=kept), self._selection)
 
     def subgraph(self) -> "Graph":
-        """Return the selected nodes and the edges among them, cut from their context."""
+        """Return the selected nodes and the edges among them, cut from their context.
+
+        Categories, tags and words that only the other nodes had are dropped.
+        """
         if self._selection is None:
             return self
         return view(self._whole.cut(pd.unique(self._selection)))
@@ -281,20 +286,14 @@ class Graph:
         Parameters
         ----------
         attributes : matrix, DataFrame, list of dicts or int, default=None
-            A row for each new node, or just their number. Named columns are matched
-            by name. Without attributes, the new nodes' are missing.
+            A row for each new node, or just their number. Columns are matched by name, and
+            read as the graph's own were. As in `from_edges`, the rows may hold the ids and
+            types, or come as a table for each type. Without attributes, all are missing.
         node_ids, node_types : sequences, default=None
-            Needed if the graph has them. Ids such as ``("user", 7)`` give their types.
+            Needed if the graph has them and the rows do not. Ids such as ``("user", 7)``
+            give their types.
         """
-        old = Grown.of(self._context)
-        if isinstance(attributes, int | np.integer):
-            require_room_for_nodes(old.n_nodes + int(attributes), len(old.base.named_layers()))
-            attributes = sp.csr_array((attributes, 0))
-        if node_ids is not None and old.has_typed_ids:
-            node_ids, node_types = with_types(node_ids, node_types)
-        attributes = declare_kinds(old.columns, attributes)
-        new = build_context(None, attributes, None, node_ids, node_types)
-        return view(append_nodes(old, new))
+        return view(append_nodes(Grown.of(self._context), attributes, node_ids, node_types))
 
     def add_edges(
         self,
@@ -307,10 +306,13 @@ class Graph:
     ) -> "Graph":
         """Return the same nodes with more edges, whose weights add to existing ones.
 
+        In a graph built with ``directed=False``, each edge also stands for its reverse.
+
         Parameters
         ----------
-        edges : list of pairs, or array or DataFrame with two columns
-            The ids of each edge's source and target.
+        edges : list of pairs, array with two columns, or DataFrame
+            The ids of each edge's source and target. A table is read by the column names
+            that built the graph, so it can also hold what the other parameters give.
         weights : sequence of float, default=None
         layer : hashable, default=None
             Needed if the graph has several layers.
@@ -348,7 +350,9 @@ class Graph:
 
     def __getitem__(self, key: Any) -> "Graph":
         rows = select_rows(key, len(self))
-        return view(self._context, rows if self._selection is None else self._selection[rows])
+        part = view(self._context, rows if self._selection is None else self._selection[rows])
+        part._sliced_from = (*self._sliced_from, self._selection)[-_NESTED_SPLITS:]
+        return part
 
     def __array__(self, *args: Any, **kwargs: Any) -> NoReturn:
         raise TypeError(
@@ -371,7 +375,7 @@ class Graph:
         context = self._whole
         selected = "" if self._selection is None else f"{len(self):,} of "
         parts = [f"{selected}{context.n_nodes:,} nodes"]
-        counts = {plain(name): _count_edges(m) for name, m in context.named_layers().items()}
+        counts = {plain(name): _count_edges(context, name) for name in context.schema.layer_names}
         if context.layers:
             parts.append("layers " + ", ".join(f"{k!r} ({v})" for k, v in counts.items()))
         else:
@@ -379,8 +383,8 @@ class Graph:
         parts.append(f"{self.shape[1]:,} attributes")
         if context.node_types is not None:
             parts.append(f"node types {np.unique(context.node_types).tolist()}")
-        if context.schema.edge_columns:
-            parts.append(f"{len(context.schema.edge_columns):,} edge attributes")
+        if context.schema.edge_columns.width:
+            parts.append(f"{context.schema.edge_columns.width:,} edge attributes")
         if context.events is not None and context.events.times is not None:
             parts.append("times")
         return f"Graph({', '.join(parts)})"
@@ -393,19 +397,17 @@ class Graph:
         return rows if self._selection is None else rows[self._selection]
 
 
-def view(context: Context | Grown, selection: np.ndarray | None = None) -> Graph:
+class CountingNewEdges(Graph):
+    """A view for which an embedding lets a fitted node count its edges to new nodes too."""
+
+
+def view(
+    context: Context | Grown, selection: np.ndarray | None = None, cls: type[Graph] = Graph
+) -> Graph:
     """Return a graph over checked data, without copying it."""
-    graph = Graph.__new__(Graph)
+    graph = cls.__new__(cls)
     graph._context, graph._selection = context, selection
     return graph
-
-
-def graph_from_parts(parts: dict[str, Any], cls: type[Graph] = Graph) -> Graph:
-    """Return the graph of some arguments of ``Graph``, among which may be ``events``."""
-    if "events" not in parts:
-        return cls(**parts)
-    parts = {"adjacency": None, "layers": None, **parts}
-    return view(build_context(**parts))
 
 
 def context_of(graph: Graph) -> Context:
@@ -434,28 +436,15 @@ def as_graph(X: Any) -> Graph:
     )
 
 
-def labels_in_order(graph: Graph, y: Any, what: str = "y") -> Any:
-    """Return ``y`` in the order of the selected nodes, joined by id if it is labelled with ids."""
-    ids = graph._whole.schema.node_ids
-    return y if ids is None else join_by_id(y, graph.node_ids, what, ids)
-
-
-def require_labels_in_order(graph: Graph, y: Any) -> None:
-    """Refuse what `labels_in_order` would move, since a pipeline hands ``y`` on as it is."""
-    ids = graph._whole.schema.node_ids
-    if ids is not None and needs_join(y, graph.node_ids, "y", ids):
-        raise ValueError(
-            "y is labelled by node id, in another order than the nodes, and scikit-learn reads it "
-            "by position. Pass graph.align(y)."
-        )
-
-
 def _alias(matrix: sp.csr_array) -> sp.csr_array:
     """Share the read-only arrays, but not the object, whose fields can be assigned."""
     return with_values(matrix, matrix.data)
 
 
-def _count_edges(matrix: sp.csr_array) -> str:
-    if (matrix != matrix.T).nnz:
+def _count_edges(context: Context, layer: Hashable) -> str:
+    matrix, said = context.named_layers()[layer], context.schema.directed.get(layer)
+    if said is None and not context.directions[layer]:
+        return f"{matrix.nnz:,} edges read as undirected"
+    if said or (said is None and (matrix != matrix.T).nnz):
         return f"{matrix.nnz:,} directed edges"
     return f"{(matrix.nnz + np.count_nonzero(matrix.diagonal())) // 2:,} edges"

@@ -1,5 +1,6 @@
 """A graph as a base, and a small appended part."""
 
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -8,16 +9,19 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from skembed.graph._attributes import as_dense, as_sparse
-from skembed.graph._columns import Columns
+from skembed.graph._attributes import as_sparse
+from skembed.graph._columns import COUNTED, Columns
 from skembed.graph._context import Context
 from skembed.graph._edges import edge_matrix
+from skembed.graph._encoded import EncodedTable, stack
 from skembed.graph._events import Events
 from skembed.graph._ids import Lookup, as_index, join_ids, spellings
-from skembed.graph._log import Log, Rows, resized, stacked
+from skembed.graph._log import Log, Rows, joined
+from skembed.graph._schema import Roles, Schema
 from skembed.graph._validation import as_csr
 
 _MOST_STAGES = 16
+_EVENT_PARTS = ("ends", "weights", "layers", "times")
 
 
 class Stage(NamedTuple):
@@ -43,14 +47,15 @@ class Grown(Lookup):
     """Appending costs nothing of the base. Whatever needs all matrices reads `whole`."""
 
     base: Context
+    #: How to read more rows. Appended rows keep their own categories and words until `whole`.
     columns: Columns | None
-    n_columns: int
     edge_columns: Columns
+    roles: Roles
     #: The stages since which every added edge has touched a newer node.
     stages: tuple[Stage, ...]
     #: "attributes", "keys", and if the base has them "ids" and "types".
     nodes: Log = field(default_factory=Log)
-    #: "ends", "weights", "layers", and if the base has them "attributes" and "times".
+    #: "ends", "weights", "layers", "is_reverse", and if the base has them "attributes" and "times".
     edges: Log = field(default_factory=Log)
 
     @classmethod
@@ -64,11 +69,25 @@ class Grown(Lookup):
             stages = (*graph.stages[:1], *graph.stages[1:][-_MOST_STAGES:], stage)
             return replace(graph, stages=stages)
         stages = (Stage(schema.fingerprint, graph.n_nodes, 0),)
-        return cls(graph.whole, schema.columns, schema.n_columns, schema.edge_columns, stages)
+        return cls(graph.whole, schema.columns, schema.edge_columns, schema.roles, stages)
 
     @property
     def n_nodes(self) -> int:
         return self.base.n_nodes + len(self.nodes)
+
+    @cached_property
+    def n_columns(self) -> int:
+        if self.columns is None or self.base.schema.columns is None:
+            return self.base.n_columns
+        added = [batch.rows["attributes"].columns.groups for batch in self.nodes.batches]
+        width = 0
+        for known, old, *new in zip(
+            self.columns.groups, self.base.schema.columns.groups, *added, strict=True
+        ):
+            values = list({value for group in new for value in group.values})
+            n_counted = len(old.values) + int(np.sum(old.locate(values) < 0))
+            width += n_counted if known.kind in COUNTED else known.width
+        return width
 
     @property
     def has_typed_ids(self) -> bool:
@@ -87,8 +106,15 @@ class Grown(Lookup):
         return next((stage for stage in self.stages if stage.fingerprint == fingerprint), None)
 
     def at(self, stage: Stage) -> Context:
-        """Return the graph as it was, perhaps with more columns."""
+        """Return the graph as it was."""
         return self._until(stage.n_nodes, stage.n_edges)
+
+    def gained_edges(self, nodes: np.ndarray, stage: Stage) -> np.ndarray:
+        """Return whether each node is one of the stage's, and has had an edge added since."""
+        rows = self.edges.touching(np.unique(nodes[nodes < stage.n_nodes]))
+        if not len(rows := rows[rows >= stage.n_edges]):
+            return np.zeros(len(nodes), bool)
+        return (nodes < stage.n_nodes) & np.isin(nodes, self.edges.take(rows, "ends")["ends"])
 
     def appended_span(self) -> np.ndarray:
         """Return times among which are the first and the last of the appended edges."""
@@ -124,8 +150,8 @@ class Grown(Lookup):
             is_twin[unknown] = [known != given for known, given in pairs]
         return positions, is_twin
 
-    def piece(self, nodes: np.ndarray, stage: Stage, reach: float) -> Piece:
-        """Return the nodes, which came after the stage, and the others within ``reach`` hops."""
+    def piece(self, nodes: np.ndarray, stage: Stage, reach: float, fitted: Schema) -> Piece:
+        """Return nodes that came after the stage and others within reach, in fitted columns."""
         new, rows = self._around(np.unique(nodes), stage.n_nodes, reach)
         edges = self.edges.take(rows) if len(self.edges) else self._no_edges()
         inside = ((edges["ends"] < stage.n_nodes) | np.isin(edges["ends"], new)).all(axis=1)
@@ -133,21 +159,19 @@ class Grown(Lookup):
             edges = {name: values[inside] for name, values in edges.items()}
         members = np.union1d(edges["ends"], new)
         edges = {**edges, "ends": members.searchsorted(edges["ends"]).astype(np.int32)}
-        n_old, base = len(members) - len(new), self.base
-        own = self.nodes.take(new - base.n_nodes, "attributes")["attributes"]
+        n_old = len(members) - len(new)
+        rows = self.nodes.take(new - self.base.n_nodes, "attributes")["attributes"]
+        own = as_sparse(rows.in_columns(fitted.columns, fitted.n_columns))
         starts = np.concatenate([np.zeros(n_old, own.indptr.dtype), own.indptr])
-        attributes = sp.csr_array((own.data, own.indices, starts), (len(members), self.n_columns))
-        schema = replace(
-            base.schema,
-            fingerprint="",
-            keys=members,
-            node_ids=None,
-            columns=self.columns,
-            n_columns=self.n_columns,
-            edge_columns=self.edge_columns,
-        )
+        attributes = sp.csr_array((own.data, own.indices, starts), (len(members), own.shape[1]))
+        said = self.base.schema.directed
+        schema = replace(fitted, fingerprint="", keys=members, node_ids=None, directed=said)
+        events = None
+        if self.base.events is not None:
+            columns = fitted.edge_columns
+            events = self._events(edges, edges["attributes"].in_columns(columns, columns.width))
         adjacency, layers = self._matrices(edges, len(members))
-        context = Context(adjacency, layers, attributes, None, schema, self._events(edges))
+        context = Context(adjacency, layers, attributes, None, schema, events)
         return Piece(context, members, n_old)
 
     def _around(self, nodes: np.ndarray, n_old: int, reach: float) -> tuple[np.ndarray, np.ndarray]:
@@ -172,28 +196,27 @@ class Grown(Lookup):
         adjacency, layers = self._matrices(edges, n_nodes)
 
         def grown(old: sp.csr_array, added: sp.csr_array) -> sp.csr_array:
-            return as_csr(resized(old, n_nodes, n_nodes) + added, "the edges")
+            return as_csr(_padded(old, n_nodes) + added, "the edges")
 
         changes = {
             "adjacency": None if adjacency is None else grown(base.adjacency, adjacency),
             "layers": {name: grown(base.layers[name], layers[name]) for name in layers},
             "events": None,
-            "edge_columns": self.edge_columns,
+            "roles": self.roles,
         }
         if base.events is not None:
-            old = {name: getattr(base.events, name) for name in edges}
-            changes["events"] = self._events({k: stacked([old[k], edges[k]]) for k in edges})
+            edges = joined([self._base_edges(), edges])
+            order = np.argsort(edges["is_reverse"], kind="stable")
+            edges = {name: values[order] for name, values in edges.items()}
+            changes["events"] = self._events(edges, edges["attributes"].matrix)
+            changes["edge_columns"] = edges["attributes"].columns
         if n_nodes > base.n_nodes:
             changes |= self._node_parts(self.nodes.take(np.arange(n_nodes - base.n_nodes)))
         return base.derive(**changes)
 
     def _node_parts(self, nodes: Rows) -> dict[str, Any]:
-        base, added = self.base, resized(nodes["attributes"], len(nodes["keys"]), self.n_columns)
-        if sp.issparse(base.attributes) or base.schema.n_columns < self.n_columns:
-            attributes = as_csr(stacked([as_sparse(base.attributes), added]), "attributes")
-        else:
-            attributes = np.vstack([base.attributes, as_dense(added)])
-        parts = {"attributes": attributes, "columns": self.columns}
+        base = self.base
+        parts: dict[str, Any] = {"nodes": stack([base.node_table, nodes["attributes"]])}
         parts["keys"] = np.append(base.schema.keys, nodes["keys"])
         if "ids" in nodes:
             parts["node_ids"] = join_ids(base.schema.index, as_index(nodes["ids"]))
@@ -209,32 +232,39 @@ class Grown(Lookup):
             sources, targets = edges["ends"][rows].T
             return edge_matrix(sources, targets, n_nodes, edges["weights"][rows])
 
-        numbers = self.layer_numbers
-        layers = {name: matrix(edges["layers"] == numbers[name]) for name in self.base.layers}
+        numbered = zip(self.base.layers, self.numbers_of(self.base.layers), strict=True)
+        layers = {name: matrix(edges["layers"] == number) for name, number in numbered}
         return None if self.base.adjacency is None else matrix(True), layers
 
-    @property
-    def layer_numbers(self) -> dict[Any, int]:
-        """Each layer's number in ``edges``, which is that of any events."""
-        events, layers = self.base.events, tuple(self.base.layers)
-        names = events.layer_names if events is not None and events.layer_names else layers
-        return {name: number for number, name in enumerate(names)}
+    def numbers_of(self, layers: Iterable[Hashable]) -> list[int]:
+        """Return the layers' numbers in ``edges``, which are those of any events."""
+        events = self.base.events
+        names = events.layer_names if events and events.layer_names else tuple(self.base.layers)
+        return [names.index(name) if names else 0 for name in layers]
 
-    def _events(self, edges: Rows) -> Events | None:
-        if self.base.events is None:
-            return None
-        attributes = resized(edges["attributes"], len(edges["ends"]), len(self.edge_columns))
-        return replace(
-            self.base.events, **{**edges, "attributes": as_csr(attributes, "attributes")}
-        )
+    def _events(self, edges: Rows, attributes: Any) -> Events:
+        assert self.base.events is not None
+        parts: Any = {name: edges.get(name) for name in _EVENT_PARTS}
+        return replace(self.base.events, **parts, attributes=as_csr(attributes, "attributes"))
+
+    def _base_edges(self, rows: slice = slice(None)) -> Rows:
+        """Return the base's events in the form of ``edges``."""
+        assert self.base.events is not None
+        events, schema = self.base.events[rows], self.base.schema
+        edges = {name: getattr(events, name) for name in _EVENT_PARTS}
+        return {name: values for name, values in edges.items() if values is not None} | {
+            "attributes": EncodedTable(events.attributes, schema.edge_columns),
+            "is_reverse": events.are_reverses(schema.undirected_layers),
+        }
 
     def _no_edges(self) -> Rows:
-        edges = {
-            "ends": np.zeros((0, 2), np.int32),
-            "weights": np.zeros(0, np.float32),
-            "layers": np.zeros(0, np.int32),
-        }
-        if (events := self.base.events) is not None:
-            edges["attributes"] = events.attributes[:0]
-            edges |= {} if events.times is None else {"times": events.times[:0]}
-        return edges
+        if self.base.events is not None:
+            return self._base_edges(slice(0))
+        ends, weights = np.zeros((0, 2), np.int32), np.zeros(0, np.float32)
+        return {"ends": ends, "weights": weights, "layers": ends[:, 0]}
+
+
+def _padded(matrix: sp.csr_array, n_nodes: int) -> sp.csr_array:
+    """Return a matrix with empty rows and columns at its end, sharing the entries."""
+    indptr = np.pad(matrix.indptr, (0, n_nodes - matrix.shape[0]), mode="edge")
+    return sp.csr_array((matrix.data, matrix.indices, indptr), shape=(n_nodes, n_nodes))

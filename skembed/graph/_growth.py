@@ -1,53 +1,102 @@
-"""Add nodes and edges to a graph."""
+"""Add nodes and edges to a graph, reading them as its first rows were read."""
 
 import os
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from dataclasses import replace
-from itertools import count, takewhile
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
-from pandas.api.types import is_list_like
 
-from skembed.graph._attributes import as_sparse
-from skembed.graph._cells import as_categories
-from skembed.graph._columns import Columns, as_frame, is_table
+from skembed._limits import require_room_for_nodes
+from skembed.graph._attributes import as_sparse, check_attributes
+from skembed.graph._columns import Columns, match_names
 from skembed.graph._context import Context
+from skembed.graph._encoded import EncodedTable
+from skembed.graph._events import as_weights, edge_namer, with_reverses
+from skembed.graph._frames import are_tables, as_rows, filled_column
 from skembed.graph._grown import Grown
 from skembed.graph._ids import as_index, as_node_ids, join_ids
-from skembed.graph._lists import as_tags, as_words
-from skembed.graph._matching import align_columns, with_new_categories
+from skembed.graph._joining import in_node_order, is_numbering, take_by_id
 from skembed.graph._numbering import typed_ids
-from skembed.graph._tables import edge_weights, read_events
-
-_DECLARE = {"category": as_categories, "tag": as_tags, "word": as_words}
-
-
-def declare_kinds(columns: Columns | None, attributes: Any) -> Any:
-    """Return a table of new rows, with categories, tags and free text where the graph has them."""
-    first = attributes[0] if isinstance(attributes, list) and attributes else attributes
-    if not (is_table(attributes) or isinstance(first, Mapping)):
-        return attributes
-    if isinstance(attributes, Mapping) and not all(map(is_list_like, attributes.values())):
-        attributes = [attributes]  # one row
-    kinds = {column.name: column.kind for column in columns or ()}
-    table = as_frame(attributes).copy(deep=False)
-    for position, name in enumerate(map(str, table.columns)):
-        cells = table.iloc[:, position]
-        if kinds.get(name) in _DECLARE:
-            table.isetitem(position, _DECLARE[kinds[name]](cells))
-        elif name not in kinds and f"{name}_0" in kinds:  # vectors, even of whole numbers
-            width = sum(1 for _ in takewhile(kinds.__contains__, (f"{name}_{i}" for i in count())))
-            vectors = [cell if np.ndim(cell) else np.full(width, np.nan) for cell in cells]
-            table.isetitem(
-                position, pd.Series([np.asarray(v, float) for v in vectors], table.index)
-            )
-    return table
+from skembed.graph._reader import read_later_table
+from skembed.graph._schema import Roles
+from skembed.graph._tables import read_nodes
+from skembed.graph._validation import as_csr, as_node_types, plain
 
 
-def with_types(node_ids: Any, node_types: Any) -> tuple[Any, Any]:
+def append_nodes(old: Grown, attributes: Any, node_ids: Any, node_types: Any) -> Grown:
+    """Return ``old`` followed by new nodes; see ``Graph.add_nodes``."""
+    n_nodes = None
+    if isinstance(attributes, int | np.integer):
+        n_nodes, attributes = int(attributes), None
+        require_room_for_nodes(old.n_nodes + n_nodes, len(old.base.named_layers()))
+    attributes, ids, types = _identified(old, attributes, node_ids, node_types)
+    for name, had, given in (
+        ("node_ids", old.base.schema.node_ids, ids),
+        ("node_types", old.base.node_types, types),
+    ):
+        if (had is None) != (given is None):
+            state = "has no" if had is None else "needs"
+            raise ValueError(f"This graph {state} {name}, and the same goes for new nodes.")
+    if not (n_nodes := np.shape(attributes)[0] if np.ndim(attributes) else n_nodes or np.size(ids)):
+        raise ValueError("Pass at least one new node: its attributes, its id, or a number of them.")
+    for name, given in ("node_ids", ids), ("node_types", types):
+        if given is not None and given.shape != (n_nodes,):
+            raise ValueError(f"{name} has {len(given)} entries for {n_nodes} new nodes.")
+
+    table = _node_table(old, attributes, n_nodes, None if types is None else set(types.tolist()))
+    names = range(old.n_nodes, old.n_nodes + n_nodes) if ids is None else ids
+    check_attributes(table.matrix, table.columns, lambda row: f"node {plain(names[row])!r}")
+    # Random, or two different nodes added in the same way would be taken for one.
+    rows: dict[str, Any] = {"keys": np.frombuffer(os.urandom(8 * n_nodes), np.uint64)}
+    rows["attributes"] = replace(table, matrix=as_sparse(table.matrix))
+    if ids is not None:
+        if (taken := old.match(ids)[0]).max() >= 0:
+            as_node_ids(join_ids(old.ids_at(taken[taken >= 0][:1]), ids))  # which names the clash
+        rows["ids"] = ids.to_numpy(object)
+    if types is not None:
+        rows["types"] = types
+    columns = old.columns and old.columns.knowing(table.columns)
+    return replace(old, columns=columns, nodes=old.nodes.plus(**rows))
+
+
+def _identified(
+    old: Grown, attributes: Any, node_ids: Any, node_types: Any
+) -> tuple[Any, Any, Any]:
+    """Return the new nodes' rows, ids and types in one order. The rows may hold the other two."""
+    roles, is_typed, listed = old.roles, old.has_typed_ids, None
+    if are_tables(attributes):
+        listed, attributes, node_types, _ = read_nodes(attributes, roles.node_id, None, is_typed)
+    elif (table := as_rows(attributes)) is not None:
+        attributes, named = table, _named_columns(table, roles.node_id, roles.node_type)
+        if node_types is None and roles.node_type in named:
+            node_types = filled_column(table, named[roles.node_type], "node")
+        if roles.node_id in named:
+            listed = as_index(filled_column(table, named[roles.node_id], "node"))
+        elif node_ids is None and table.index.name == roles.node_id is not None:
+            listed = as_index(table.index)
+    if listed is not None and node_ids is None:
+        node_ids, listed = listed, None
+        attributes = attributes.reset_index(drop=True)
+        node_types = None if node_types is None else np.asarray(node_types)
+    if node_ids is not None and is_typed:
+        node_ids, node_types = _with_types(node_ids, node_types)
+    ids = None if node_ids is None else as_node_ids(node_ids)
+    if listed is not None and ids is not None:
+        has_pairs = is_typed and not isinstance(listed[0], tuple)
+        wanted = as_index([node for _, node in ids]) if has_pairs else ids
+        rows = pd.Series(range(len(listed)), listed)
+        rows = rows if listed.equals(wanted) else take_by_id(rows, wanted, "attributes")
+        attributes = attributes.iloc[rows].reset_index(drop=True)
+        if roles.node_type in attributes:
+            node_types = attributes[roles.node_type].to_numpy()
+    attributes, node_types = in_node_order(attributes, node_types, ids, node_ids)
+    return attributes, ids, None if node_types is None else as_node_types(node_types)
+
+
+def _with_types(node_ids: Any, node_types: Any) -> tuple[Any, Any]:
     """Return ids as pairs of a type and an id, and the types, from either form."""
     ids = as_index(node_ids)
     given = [node[0] for node in ids if isinstance(node, tuple)]
@@ -58,111 +107,145 @@ def with_types(node_ids: Any, node_types: Any) -> tuple[Any, Any]:
     return typed_ids(list(map(str, node_types)), ids), node_types
 
 
-def append_nodes(old: Grown, new: Context) -> Grown:
-    """Return ``old`` followed by the nodes of ``new``, without edges."""
-    for name, had, given in (
-        ("node_ids", old.base.schema.node_ids, new.schema.node_ids),
-        ("node_types", old.base.node_types, new.node_types),
-    ):
-        if (had is None) != (given is None):
-            state = "has no" if had is None else "needs"
-            raise ValueError(f"This graph {state} {name}, and the same goes for new nodes.")
-    values, named = as_sparse(new.attributes), new.schema.columns
-    if not new.n_columns:
-        values, named = _unknown_rows(old, new.n_nodes), None
-    values, columns = _in_columns(values, named, old.columns, old.n_columns)
-    # Random, or two different nodes added in the same way would be taken for one.
-    keys = np.frombuffer(os.urandom(8 * new.n_nodes), np.uint64)
-    rows = {"attributes": values, "keys": keys}
-    if (ids := new.schema.node_ids) is not None:
-        if (taken := old.match(ids)[0]).max() >= 0:
-            as_node_ids(join_ids(old.ids_at(taken[taken >= 0][:1]), ids))  # which names the clash
-        rows["ids"] = ids.to_numpy(object)
-    if new.node_types is not None:
-        rows["types"] = new.node_types
-    return replace(old, columns=columns, n_columns=values.shape[1], nodes=old.nodes.plus(**rows))
+def _node_table(old: Grown, attributes: Any, n_nodes: int, types: set[str] | None) -> EncodedTable:
+    columns, base = old.columns, old.base
+    is_frame = isinstance(attributes, pd.DataFrame)
+    if columns is not None and attributes is None:
+        return EncodedTable(*read_later_table(pd.DataFrame(index=range(n_nodes)), columns, ()))
+    if columns is not None and is_frame and not _is_matrix(attributes, columns):
+        return EncodedTable(*read_later_table(attributes, columns, types))
+    if attributes is None or (is_frame and not base.n_columns and old.roles.node_id):
+        # A zero would be a claim in a column that is mostly filled.
+        row = np.where(base.is_mostly_filled, np.nan, 0).astype(np.float32)
+        return EncodedTable(sp.csr_array(row[None])[np.zeros(n_nodes, int)])
+    if columns is not None and any(g.kind not in ("number", "vector") for g in columns.groups):
+        columns = old.whole.schema.columns  # added rows may have changed what each column means
+    width = base.n_columns if columns is None else columns.width
+    return EncodedTable(EncodedTable.of(attributes).in_columns(None, width), columns)
 
 
-def _in_columns(
-    added: sp.csr_array, given: Columns | None, columns: Columns | None, n_columns: int
-) -> tuple[sp.csr_array, Columns | None]:
-    """Return new rows in the old columns, and in one more for each new category."""
-    if columns is not None and given is not None and given != columns:
-        columns = with_new_categories(columns, given, added)
-        n_columns = len(columns)
-    return align_columns(added, given, columns, n_columns), columns
+def _is_matrix(table: pd.DataFrame, columns: Columns) -> bool:
+    return is_numbering(table.columns) and not any(g.name.isdigit() for g in columns.groups)
 
 
-def _unknown_rows(old: Grown, n_nodes: int) -> sp.csr_array:
-    """Return rows that are NaN in mostly filled columns, where a zero would be a claim."""
-    is_unknown = np.pad(old.base.is_mostly_filled, (0, old.n_columns - old.base.n_columns))
-    if old.columns is not None:
-        is_unknown |= [column.kind == "date" for column in old.columns]
-    row = np.where(is_unknown, np.nan, 0).astype(np.float32)
-    return sp.csr_array(row[None])[np.zeros(n_nodes, int)]
+def _named_columns(table: pd.DataFrame, *names: str | None) -> dict[Any, Any]:
+    return match_names(filter(None, names), table.columns)
 
 
 def append_edges(
     old: Grown, edges: Any, weights: Any, layer: Hashable | None, time: Any, attributes: Any
 ) -> Grown:
-    """Return ``old`` with the edges, given as pairs of ids."""
-    ends, layers = find_pairs(old, edges).astype(np.int32), old.base.layers
-    weights = edge_weights(weights, len(ends), lambda row: old.ids_at(ends[row]))
-    if layer is None and len(layers) == 1:
-        (layer,) = layers
-    if layers and layer not in layers:
-        raise ValueError(f"Name the edges' layer: layer must be in {list(layers)}. Got {layer!r}.")
-    if not layers and layer not in (None, *old.base.named_layers()):
-        raise ValueError(f"This graph has no layers. Got layer={layer!r}.")
-    numbers = np.full(len(ends), old.layer_numbers.get(layer, 0), np.int32)
-    details, columns = _event_details(old, ends, time, attributes)
+    """Return ``old`` with more edges; see ``Graph.add_edges``."""
+    roles, table = old.roles, as_rows(edges)
+    ends = find_pairs(old, edges if table is None else table).astype(np.int32)
+    layers = None
+    if table is not None and table.shape[1] > 2:
+        named = _named_columns(table, roles.weight, roles.layer, roles.time)
+        cells = {role: table[name] for role, name in named.items()}
+        weights = cells.get(roles.weight) if weights is None else weights
+        time = cells.get(roles.time) if time is None else time
+        if layer is None and roles.layer in named:
+            layers = filled_column(table, named[roles.layer], "edge")
+        if attributes is None and _named_columns(table, *(g.name for g in old.edge_columns.groups)):
+            attributes = table
+    old, numbers = _layer_numbers(old, layer, layers, len(ends))
+    name_edge, events = edge_namer(ends, old.ids_at), old.base.events
+    rows: dict[str, Any] = {"layers": numbers}
+    rows["weights"], written = as_weights(weights, len(ends), roles.weight_parsing, name_edge)
+    roles, columns = replace(roles, weight_parsing=written), old.edge_columns
+
+    if (time is None) != (events is None or events.times is None):
+        state = "has times, so new edges need time=" if time is None else "has no times"
+        raise ValueError(f"This graph {state}.")
+    if attributes is not None and not columns.groups:
+        raise ValueError("This graph has no edge attributes.")
+    if events is not None:
+        table = pd.DataFrame(index=range(len(ends))) if attributes is None else as_rows(attributes)
+        times = pd.Series(time if np.ndim(time) else [time] * len(ends), name=roles.time or "time")
+        if table is None or len(table) != len(ends) or len(times) != len(ends):
+            raise ValueError(f"time and attributes must have a row for each of {len(ends)} edges.")
+        present = (
+            [events.layer_names[n] for n in np.unique(numbers)] if events.layer_names else None
+        )
+        values, read = read_later_table(table, columns, () if attributes is None else present)
+        check_attributes(values, read, lambda row: f"the edge {name_edge(row)!r}")
+        rows["attributes"], columns = EncodedTable(as_sparse(values), read), columns.knowing(read)
+        if time is not None and len(ends):
+            rows["times"], written = events.read_times(times, roles.time_parsing)
+            roles = replace(roles, time_parsing=written)
+
+    is_undirected = np.isin(numbers, old.numbers_of(old.base.schema.undirected_layers))
+    order, ends = with_reverses(ends, is_undirected)
+    rows = {name: part[order] for name, part in rows.items()} if len(order) > len(numbers) else rows
     oldest = ends.max(axis=1).min(initial=old.n_nodes)
     return replace(
         old,
-        edges=old.edges.plus(ends=ends, weights=weights, layers=numbers, **details),
+        edges=old.edges.plus(ends=ends, is_reverse=np.arange(len(ends)) >= len(numbers), **rows),
         edge_columns=columns,
+        roles=roles,
         stages=tuple(stage for stage in old.stages if stage.n_nodes <= oldest),
     )
 
 
-def _event_details(
-    old: Grown, ends: np.ndarray, time: Any, attributes: Any
-) -> tuple[dict[str, Any], Any]:
-    """Return the new edges' attributes and times, if the graph has events, and their columns."""
-    events, columns = old.base.events, old.edge_columns
-    if (time is None) != (events is None or events.times is None):
-        state = "has times, so new edges need time=" if time is None else "has no times"
-        raise ValueError(f"This graph {state}.")
-    if attributes is not None and not columns:
-        raise ValueError("This graph has no edge attributes.")
-    if events is None:
-        return {}, columns
-    if attributes is None:
-        table = pd.DataFrame(np.nan, range(len(ends)), list(dict.fromkeys(c.name for c in columns)))
-    else:
-        table = declare_kinds(columns, as_frame(attributes))
-    times = pd.Series(time if np.ndim(time) else [time] * len(ends), name="time")
-    if len(table) != len(ends) or len(times) != len(ends):
-        raise ValueError(f"time and attributes must have a row for each of {len(ends)} edges.")
-    new, given = read_events(ends, None, None, None, table)
-    values, stacked = _in_columns(new.attributes, given, columns, len(columns))
-    details = {} if events.times is None else {"times": events.read_times(times)}
-    return details | {"attributes": values}, stacked
+def _layer_numbers(
+    old: Grown, layer: Hashable | None, cells: pd.Series | None, n_edges: int
+) -> tuple[Grown, np.ndarray]:
+    """Return the graph with any new layer of a table's ``cells``, and each edge's layer number."""
+    known = old.base.layers
+    if cells is not None and known:
+        codes, found = pd.factorize(np.asarray(cells))
+        spelled = {str(name): name for name in known}  # a file's "1" became 1
+        names = [spelled.get(str(name), plain(name)) for name in found]
+        if new := [name for name in names if name not in known]:
+            old = Grown.of(_with_empty_layers(old.whole, new))
+        return old, np.array(old.numbers_of(names), np.int32)[codes]
+    if layer is None and len(known) == 1:
+        (layer,) = known
+    if known and layer not in known:
+        raise ValueError(f"Name the edges' layer: layer must be in {list(known)}. Got {layer!r}.")
+    if not known and layer not in (None, *old.base.named_layers()):
+        raise ValueError(f"This graph has no layers. Got layer={layer!r}.")
+    return old, np.full(n_edges, old.numbers_of([layer])[0], np.int32)
+
+
+def _with_empty_layers(graph: Context, names: list[Hashable]) -> Context:
+    empty, events = as_csr(sp.csr_array((graph.n_nodes,) * 2), "layers"), graph.events
+    said = set(graph.schema.directed.values())
+    return graph.derive(
+        layers=graph.layers | dict.fromkeys(names, empty),
+        events=events
+        and replace(events, layer_names=tuple(dict.fromkeys([*events.layer_names, *names]))),
+        directed=said.pop() if len(said) == 1 else graph.schema.directed,
+    )
 
 
 def find_pairs(graph: Context | Grown, pairs: Any) -> np.ndarray:
     """Return pairs of node ids, given as a list, array or table, as an array of positions."""
     if isinstance(pairs, np.ndarray) and pairs.ndim == 2:
         ends = list(pairs.T)
-    elif is_table(pairs):
-        table = as_frame(pairs)
-        is_turned = table.columns.tolist() == ["target", "source"]
-        ends = [values for _, values in table.items()][:: -1 if is_turned else 1]
+    elif (table := as_rows(pairs)) is not None:
+        ends = _end_columns(table, graph.roles)
     else:
         pairs = list(pairs)
         if not all(isinstance(pair, tuple | list | np.ndarray) for pair in pairs):
             raise ValueError("Expected pairs of node ids, such as [(0, 1), (1, 2)].")
         ends = list(zip(*pairs, strict=True)) if pairs else [[], []]
     if len(ends) != 2:
-        raise ValueError(f"Expected pairs of node ids, in two columns. Got {len(ends)} columns.")
+        names = f"{graph.roles.source or 'source'!r} and {graph.roles.target or 'target'!r}"
+        raise ValueError(
+            f"Expected pairs of node ids, in two columns or in the columns {names}. "
+            f"Got {len(ends)} columns."
+        )
     return np.column_stack([graph.lookup.find(end) for end in ends])
+
+
+def _end_columns(table: pd.DataFrame, roles: Roles) -> list[Any]:
+    """Return the two ends by the names that built the graph, or the usual ones, or else all."""
+    for names in (roles.source, roles.target), ("source", "target"):
+        if len(named := _named_columns(table, *names)) == 2:
+            ends = [as_index(filled_column(table, named[name], "edge")) for name in names]
+            if roles.end_types is None or not len(table) or isinstance(ends[0][0], tuple):
+                return ends
+            pairs = zip(roles.end_types, ends, strict=True)
+            return [typed_ids([kind] * len(ids), ids) for kind, ids in pairs]
+    return [cells for _, cells in table.items()]

@@ -55,6 +55,19 @@ def join_by_id(values: Any, ids: pd.Index, what: str, known: pd.Index | None = N
     return take_by_id(values, ids, what) if needs_join(values, ids, what, known) else values
 
 
+def in_node_order(attributes: Any, node_types: Any, ids: pd.Index | None, node_ids: Any) -> Any:
+    """Return the attributes and types in the order of ``ids``, which were given as ``node_ids``."""
+
+    def in_order(values: Any, what: str) -> Any:
+        if ids is None:
+            return join_like(values, attributes, what)
+        index = getattr(values, "index", None)
+        is_beside_ids = isinstance(node_ids, pd.Series) and node_ids.index.equals(index)
+        return values if is_beside_ids else join_by_id(values, ids, what)
+
+    return in_order(attributes, "attributes"), in_order(node_types, "node_types")
+
+
 def take_by_id(values: pd.Series | pd.DataFrame, ids: pd.Index, what: str) -> Any:
     """Return the row that is labelled with each id."""
     return values.iloc[find_ids(as_node_ids(values.index), ids, f"the index of {what}")]

@@ -6,11 +6,11 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
+from skembed.graph._encoded import stack
 from skembed.graph._ids import as_index, spellings
 
-#: Named arrays or sparse matrices, with the same number of rows.
+#: Named arrays or encoded tables, with the same number of rows.
 Rows = Mapping[str, Any]
 
 
@@ -50,7 +50,7 @@ class Log:
         while kept and kept[-1].stop - kept[-1].start <= 2 * (stop - start):
             start = kept[-1].start
             merged.insert(0, kept.pop().rows)  # type: ignore[arg-type]
-        return Log((*kept, _Batch(start, stop, _joined(merged))))
+        return Log((*kept, _Batch(start, stop, joined(merged))))
 
     def take(self, numbers: np.ndarray, *names: str) -> Rows:
         """Return rows by their numbers, which must rise; by default, under all names."""
@@ -59,7 +59,7 @@ class Log:
             {name: batch.rows[name][inside - batch.start] for name in names}
             for batch, inside in self._split(numbers)
         ]
-        return _joined(parts or [{name: self.batches[0].rows[name][:0] for name in names}])
+        return joined(parts or [{name: self.batches[0].rows[name][:0] for name in names}])
 
     def spelled(self, text: str) -> int:
         """Return the row whose entry in ``ids`` has this spelling, or -1."""
@@ -84,23 +84,11 @@ class Log:
                 yield batch, numbers[start:stop]
 
 
-def _joined(parts: Sequence[Rows]) -> Rows:
+def joined(parts: Sequence[Rows]) -> Rows:
     if len(parts) == 1:
         return parts[0]
-    return {name: stacked([part[name] for part in parts]) for name in parts[0]}
-
-
-def stacked(blocks: Sequence[Any]) -> Any:
-    """Return one block under another. Sparse ones are widened to the widest."""
-    if not sp.issparse(blocks[0]):
-        return np.concatenate(blocks)
-    width = max(block.shape[1] for block in blocks)
-    return sp.vstack([resized(block, block.shape[0], width) for block in blocks], format="csr")
-
-
-def resized(matrix: sp.csr_array, n_rows: int, n_columns: int) -> sp.csr_array:
-    """Return a matrix with empty rows and columns at its end, sharing the entries."""
-    if matrix.shape == (n_rows, n_columns):
-        return matrix
-    indptr = np.pad(matrix.indptr, (0, n_rows - matrix.shape[0]), mode="edge")
-    return sp.csr_array((matrix.data, matrix.indices, indptr), shape=(n_rows, n_columns))
+    blocks = {name: [part[name] for part in parts] for name in parts[0]}
+    return {
+        n: np.concatenate(b) if isinstance(b[0], np.ndarray) else stack(b)
+        for n, b in blocks.items()
+    }

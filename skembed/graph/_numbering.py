@@ -24,7 +24,23 @@ def typed_ids(types: list[Hashable], ids: pd.Index) -> pd.Index:
     return as_index(list(zip(types, as_index(ids).tolist(), strict=True)))
 
 
-def number_by_appearance(sources: Coded, targets: Coded) -> tuple[pd.Index, np.ndarray, np.ndarray]:
+def number_ends(sources: Coded, targets: Coded) -> tuple[pd.Index, np.ndarray, np.ndarray]:
+    """Number the nodes as they first appear or, if their ids are 0 to n - 1, by those."""
+    ids, source_codes, target_codes = _number_by_appearance(sources, targets)
+    if not are_positions(ids := as_index(ids)):
+        return ids, source_codes, target_codes
+    numbers = ids.to_numpy(np.int32)
+    return pd.Index(np.sort(ids.to_numpy())), numbers[source_codes], numbers[target_codes]
+
+
+def are_positions(ids: pd.Index) -> bool:
+    """Return whether distinct ids are 0 to n - 1, in any order."""
+    return ids.dtype.kind in "iu" and len(ids) > 0 and (ids.min(), ids.max()) == (0, len(ids) - 1)
+
+
+def _number_by_appearance(
+    sources: Coded, targets: Coded
+) -> tuple[pd.Index, np.ndarray, np.ndarray]:
     """Number the nodes as they first appear, reading row by row."""
     (source_codes, ids), (target_codes, target_ids) = sources, targets
     if ids is not target_ids:
@@ -47,7 +63,7 @@ def number_in_table(
     listed: pd.Index, sources: Coded, targets: Coded, unknown_nodes: str
 ) -> tuple[pd.Index, np.ndarray, np.ndarray]:
     """Number the nodes as they are ``listed``. Others are an error, -1, or come after those."""
-    seen, source_codes, target_codes = number_by_appearance(sources, targets)
+    seen, source_codes, target_codes = _number_by_appearance(sources, targets)
     positions = locate_ids(listed, seen, "the node table")
     is_unknown = positions < 0
     if len(seen) and len(listed) and is_unknown.all():

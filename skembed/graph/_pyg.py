@@ -9,7 +9,9 @@ import pandas as pd
 import scipy.sparse as sp
 
 from skembed._limits import require_room_for_nodes
-from skembed.graph._tables import edge_parts
+from skembed.graph._columns import Parsing
+from skembed.graph._edges import edge_matrix
+from skembed.graph._events import as_weights, edge_namer
 
 Fields = dict[str, Any]
 
@@ -216,11 +218,12 @@ class _EdgeStore:
                 )
 
     def _matrix(self, ends: np.ndarray, weights: np.ndarray | None) -> sp.csr_array:
-        sources, targets = ends[0] + self.sources.start, ends[1] + self.targets.start
+        ends = ends.T + np.array([self.sources.start, self.targets.start])
         try:
-            return edge_parts(self.ids, sources, targets, weights, None)["adjacency"]
+            values, _ = as_weights(weights, len(ends), Parsing(), edge_namer(ends, self.ids.take))
         except ValueError as error:
             raise ValueError(f"{error} To ignore the weights, pass weight=None.") from error
+        return edge_matrix(ends[:, 0], ends[:, 1], len(self.ids), values)
 
 
 def _count_nodes(store: Any, name: str) -> int:

@@ -6,8 +6,6 @@ from dataclasses import replace
 import numpy as np
 import scipy.sparse as sp
 
-from skembed._halo import common
-from skembed.graph._columns import column_names
 from skembed.graph._context import Context
 from skembed.graph._validation import as_csr
 
@@ -26,12 +24,16 @@ def edge_summaries(
     events, columns = context.events, context.schema.edge_columns
     blocks = [sp.csr_array((context.n_nodes, 0))]
     names: list[str] = []
-    if events is None or not columns:
+    if events is None or not columns.width:
         return blocks[0], names
-    is_number = np.array([column.category is None for column in columns])
-    labels, by_column = np.array(column_names(columns), object), events.attributes.tocsc()
+    is_number = np.array([column.category is None for column in columns.flat()])
+    labels, by_column = np.array(columns.names, object), events.attributes.tocsc()
     for way, wanted in statistics.items():
         nodes, rows = _ends(events.ends, way, is_new)
+        if way == "all" and (undirected := context.schema.undirected_layers):
+            # Such an edge has a row for each direction, and must count once.
+            is_reverse = events.in_layers(undirected)[rows] & (nodes != events.ends[rows, 0])
+            nodes, rows = nodes[~is_reverse], rows[~is_reverse]
         for position in np.flatnonzero(is_number):
             values = by_column[:, [position]].toarray()[rows, 0]
             found = dict(group_statistics(nodes, values, context.n_nodes))
@@ -54,7 +56,7 @@ def edge_ages(context: Context, is_new: np.ndarray | None = None) -> tuple[np.nd
         raise ValueError("The fitted graph had times, and this one has none. Build it with time=.")
     is_old = np.ones(len(events.ends), bool) if is_new is None else ~is_new[events.ends].any(axis=1)
     times = events.times[is_old] if is_old.any() else events.times
-    clock = common(times.max(keepdims=True) if len(times) else times)
+    clock = times.max(keepdims=True) if len(times) else times
     ages = replace(events, times=np.append(events.times, clock)).ages(slice(-1, None))
     nodes, rows = _ends(events.ends, "all", is_new)
     found = dict(group_statistics(nodes, ages[rows].clip(0), context.n_nodes))

@@ -4,6 +4,7 @@ import datetime
 import uuid
 from collections.abc import Callable
 from dataclasses import fields, replace
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -13,7 +14,20 @@ import scipy.sparse as sp
 
 import skembed
 from skembed.formats import FORMAT_KEY
-from skembed.graph import Context, Events, Graph, Schema, as_index, context_of, plain, view
+from skembed.graph import (
+    ColumnGroup,
+    Columns,
+    Context,
+    Events,
+    Graph,
+    Parsing,
+    Roles,
+    Schema,
+    as_index,
+    context_of,
+    plain,
+    view,
+)
 
 # The only classes that a file can name, with the module that exports each.
 _ESTIMATORS = {name: "skembed" for name in skembed.__all__ if name[0].isupper()} | {
@@ -26,6 +40,7 @@ _ESTIMATORS = {name: "skembed" for name in skembed.__all__ if name[0].isupper()}
     "NodeEncoder": "skembed.preprocessing",
 }
 del _ESTIMATORS["Graph"]
+_RECORDS = {c.__name__.lower(): c for c in (ColumnGroup, Columns, Events, Parsing, Roles, Schema)}
 _OUTPUT_SETTING = "_sklearn_output_config"
 
 
@@ -68,7 +83,7 @@ class Encoder:
             return "ids", self._ids(value)
         if isinstance(value, np.ndarray) and all(isinstance(item, str) for item in value):
             return "names", value.tolist()
-        if isinstance(value, Schema | Events):
+        if type(value) in _RECORDS.values():
             parts = {f.name: getattr(value, f.name) for f in fields(value)}
             return type(value).__name__.lower(), self._by_name(parts)
         if isinstance(value, Graph):
@@ -122,8 +137,7 @@ class Decoder:
             "date": datetime.date.fromisoformat,
             "uuid": uuid.UUID,
             "bytes": bytes.fromhex,
-            "schema": lambda parts: Schema(**self._by_name(parts)),
-            "events": lambda parts: Events(**self._by_name(parts)),
+            **{name: partial(self._record, cls) for name, cls in _RECORDS.items()},
             "names": lambda names: np.array(names, object),
             "csr": self._matrix,
             "graph": self._graph,
@@ -140,6 +154,9 @@ class Decoder:
 
     def _by_name(self, values: dict[str, Any]) -> dict[str, Any]:
         return {name: self(value) for name, value in values.items()}
+
+    def _record(self, cls: type, parts: dict[str, Any]) -> Any:
+        return cls(**self._by_name(parts))
 
     def _matrix(self, parts: Any) -> sp.csr_array:
         *arrays, n_rows, n_columns = self(parts)

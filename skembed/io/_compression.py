@@ -22,13 +22,17 @@ def format_suffix(path: Path) -> str:
     return Path(path.stem if is_packed else path).suffix.lower()
 
 
-def read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path) -> bytearray:
     """Return the unpacked content, unless it is too large to parse."""
     limit = total_memory() // 12  # parsing holds several copies
     suffix = path.suffix.lower()
     with _only_member(path) if suffix == ".zip" else _STREAMS.get(suffix, open)(path, "rb") as file:
-        if path.stat().st_size > limit or len(content := file.read(limit + 1)) > limit:
-            raise ValueError(f"it holds more than the {limit:,} bytes that fit in memory.")
+        content = bytearray()
+        # In pieces, since one read sets aside all that it may return.
+        while piece := file.read(2**20):
+            content += piece
+            if max(len(content), path.stat().st_size) > limit:
+                raise ValueError(f"it holds more than the {limit:,} bytes that fit in memory.")
     return content
 
 

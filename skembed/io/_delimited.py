@@ -2,7 +2,6 @@
 
 import ast
 import contextlib
-import csv
 import io
 import re
 import unicodedata
@@ -15,14 +14,15 @@ from skembed.io._comments import without_comments
 from skembed.io._headers import N_FIRST_ROWS, Layout
 
 _SEPARATORS = ("\t", ";", "|", ",")
+_QUOTED = r'"[^"]*+(?:""[^"]*+)*"'
 _NETWORKX_ROW = re.compile(r"^(.+?)([ \t,;|])(\{(?:'.*)?\})[ \t]*$", re.MULTILINE)
 
 
-def decode(content: bytes, encoding: str) -> str:
+def decode(content: bytes | bytearray, encoding: str) -> str:
     """Return the text of a file, in which what looks the same is the same."""
     not_text = (
         f"it is not text in {encoding}, and its suffix is not that of a Parquet, Excel, Matrix "
-        "Market, GraphML or GML file. If it is text, pass encoding=."
+        "Market or other graph file. If it is text, pass encoding=."
     )
     try:
         text = content.decode(encoding)
@@ -56,7 +56,7 @@ def read_delimited(
     n_titles = layout.count_titles(rows)
     if start := lines[n_titles].start():
         text = "\n" * text.count("\n", 0, start) + text[start:]  # line numbers stay
-    cells = _parse(text, sep, len(rows[n_titles]))
+    cells = _parse(text, sep, rows[n_titles], layout)
     if any(space in text for space in " \t" if space != sep):
         cells = cells.apply(lambda column: column.str.strip()).replace("", None)
     return layout.name_columns(without_empty_rows(cells)), sep
@@ -72,16 +72,25 @@ def without_empty_rows(cells: pd.DataFrame) -> pd.DataFrame:
 
 def _first_lines(text: str) -> list[re.Match[str]]:
     """Return the first lines that are not blank; a quoted cell may run over several."""
-    line = re.compile(r'^(?=.*\S)(?:(?<![^\s,;|])"(?:[^"]|"")*+"|.)+', re.MULTILINE)
+    line = re.compile(rf"^(?=.*\S)(?:(?<![^\s,;|]){_QUOTED}|.)+", re.MULTILINE)
     return [match for _, match in zip(range(N_FIRST_ROWS), line.finditer(text), strict=False)]
 
 
-def _split(line: str, sep: str) -> list[str]:
+def _patterns(sep: str) -> tuple[str, str]:
+    """Return the patterns of a separator and of a cell. The csv module limits a cell's length."""
+    if sep == " ":
+        return r"[ \t]++", rf"(?>{_QUOTED}\S*|\S+)"
     if len(sep) > 1:
-        return re.split(sep, line.strip())
-    line = line.replace("\t", " ").strip() if sep == " " else line
-    row = next(csv.reader([line.replace("\n", " ")], delimiter=sep, skipinitialspace=True))
-    return [cell.strip() for cell in row]
+        return sep, rf"(?>(?:(?!{sep}).)*)"
+    return re.escape(sep), rf"(?>(?: *{_QUOTED})?[^{re.escape(sep)}\n]*)"
+
+
+def _split(line: str, sep: str) -> list[str]:
+    between, cell = _patterns(sep)
+    cells = (
+        found["cell"].strip() for found in re.finditer(rf"(?:^|{between})(?P<cell>{cell})", line)
+    )
+    return [re.sub(r'(?s)^"(.*)"$', r"\1", cell).replace('""', '"').strip() for cell in cells]
 
 
 def _width(lines: list[str], sep: str) -> int:
@@ -117,9 +126,9 @@ def _find_separator(lines: list[str], layout: Layout) -> str:
     return best
 
 
-def _parse(text: str, sep: str, width: int) -> pd.DataFrame:
+def _parse(text: str, sep: str, first_row: list[str], layout: Layout) -> pd.DataFrame:
     """Split with Arrow, which is several times faster, unless the rows need pandas' leniency."""
-    content, has_quotes = text.encode(), '"' in text
+    content, has_quotes, width = text.encode(), '"' in text, len(first_row)
     has_loose_quotes = has_quotes and (text.count('"') % 2 or (sep != " " and ' "' in text))
     if len(sep.encode()) == 1 and not has_loose_quotes and not (sep == " " and "\t" in text):
         with contextlib.suppress(pa.ArrowInvalid):  # rows of unequal length
@@ -138,16 +147,35 @@ def _parse(text: str, sep: str, width: int) -> pd.DataFrame:
             # To Arrow, a run of spaces holds empty cells.
             if sep != " " or not any(column.null_count for column in table.columns):
                 return table.to_pandas().set_axis(range(width), axis=1)
+    _require_even_rows(text, sep, first_row, layout)
     return pd.read_csv(
         io.BytesIO(content),
         sep=r"\s+" if sep == " " else sep,
         header=None,
+        usecols=range(width),
         dtype=str,
         keep_default_na=False,
         na_values=[""],
         skipinitialspace=True,
         engine="python" if len(sep.encode()) > 1 and sep != r"\s+" else "c",
     )
+
+
+def _require_even_rows(text: str, sep: str, first_row: list[str], layout: Layout) -> None:
+    """pandas would fill a short row with blanks. Empty cells beyond the table do not count."""
+    between, cell = _patterns(sep)
+    last_filled = max((at for at, name in enumerate(first_row) if name), default=0)
+    more = f"{0 if layout.allows_lone_ids else last_filled},{len(first_row) - 1}"
+    indent = r"[ \t]*" if sep == " " else ""
+    row = rf"(?:{indent}{cell}(?:(?:{between}){cell}){{{more}}})?(?>(?:{between}|[ \t])*)"
+    for found in re.finditer(rf"(?:{row}(?:\n|\Z)){{1,1000}}|(?P<odd>.+)", text):
+        if found["odd"]:
+            hint = " If each row is a node and its neighbours, end the file's name in .adjlist."
+            raise ValueError(
+                f"line {text.count(chr(10), 0, found.start()) + 1}, {found['odd'][:80]!r}, does "
+                f"not have the {len(first_row)} cells of the first row. "
+                f"Complete or remove it.{hint * layout.is_edge_list}"
+            )
 
 
 def _networkx_table(text: str, sep: str) -> pd.DataFrame:

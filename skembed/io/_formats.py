@@ -1,4 +1,4 @@
-"""Formats that another library reads: Parquet, Excel, Matrix Market, GraphML and GML."""
+"""Formats that another library reads: Parquet, Excel and Matrix Market."""
 
 import importlib
 import io
@@ -11,15 +11,25 @@ import scipy.io
 import scipy.sparse as sp
 
 from skembed._limits import require_memory
+from skembed.graph import Graph, as_frame
 from skembed.io._compression import format_suffix, read_bytes
 from skembed.io._delimited import without_empty_rows
 from skembed.io._headers import ID_NAMES, N_FIRST_ROWS, Layout, spelled
 
 
 def read_parquet(path: Path, layout: Layout) -> pd.DataFrame:
-    table = pd.read_parquet(path, columns=_id_columns(path, layout) if layout.is_bare else None)
+    table = read_parquet_columns(path, _id_columns(path, layout) if layout.is_bare else None)
     has_row_numbers = isinstance(table.index, pd.RangeIndex) and not table.index.name
     return table if layout.is_edge_list or has_row_numbers else table.reset_index()
+
+
+def read_parquet_columns(path: Path, names: list[str] | None) -> pd.DataFrame:
+    stored = pq.read_table(path, columns=names, use_pandas_metadata=True)
+    # Parquet itself keeps only categories of text.
+    described = (stored.schema.pandas_metadata or {}).get("columns", ())
+    declared = {column["name"] for column in described if column["pandas_type"] == "categorical"}
+    table = as_frame(stored)
+    return table.astype(dict.fromkeys(declared & set(table.columns), "category"))
 
 
 def _id_columns(path: Path, layout: Layout) -> list[str] | None:
@@ -34,7 +44,7 @@ def _id_columns(path: Path, layout: Layout) -> list[str] | None:
 def read_excel(path: Path, layout: Layout) -> pd.DataFrame:
     """Return a sheet as a table of text, so that the rules for text files apply."""
     if format_suffix(path) in (".xlsx", ".xlsm"):  # for the others, pandas names its library
-        _require("openpyxl", "excel", path)
+        require("openpyxl", "excel", path)
     try:
         sheets = pd.read_excel(
             io.BytesIO(read_bytes(path)), None, header=None, dtype=object, na_filter=False
@@ -57,54 +67,18 @@ def _cell_text(cell: Any) -> str:
     return "" if pd.isna(cell) else str(cell).strip()
 
 
-def read_matrix_market(path: Path) -> sp.coo_array:
+def read_matrix_market(path: Path, directed: bool | None) -> Graph:
     content = read_bytes(path)
-    n_rows, n_columns, n_entries, *_ = scipy.io.mminfo(io.BytesIO(content))
+    n_rows, n_columns, n_entries, *_, symmetry = scipy.io.mminfo(io.BytesIO(content))
     if n_rows != n_columns:
         raise ValueError(f"its matrix is {n_rows} by {n_columns}, and a graph's is square.")
     job = f"A matrix of {n_rows:,} nodes and {n_entries:,} entries"
     require_memory(32.0 * max(n_rows, n_entries), job, "Read a part of it.")
-    return sp.coo_array(scipy.io.mmread(io.BytesIO(content)))
+    directed = False if directed is None and symmetry == "symmetric" else directed
+    return Graph(sp.coo_array(scipy.io.mmread(io.BytesIO(content))), directed=directed)
 
 
-def read_markup(path: Path, node_id: Any, weight: Any) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return the edge and node tables of a GraphML or GML file, with the ids in columns 0 and 1."""
-    nx = _require("networkx", "networkx", path)
-    content, is_gml = read_bytes(path), format_suffix(path) == ".gml"
-    try:
-        graph = (
-            nx.parse_gml(content.decode("utf-8-sig"), label=None)
-            if is_gml
-            else nx.read_graphml(io.BytesIO(content))
-        )
-    except (nx.NetworkXError, KeyError, SyntaxError) as error:
-        raise ValueError(str(error)) from error
-    nodes = _field_table([data for _, data in graph.nodes.data()], graph.graph.get("node_default"))
-    labels = nodes.get("label") if is_gml else None
-    if node_id is None and labels is not None and labels.is_unique and not labels.hasnans:
-        node_id = "label"
-    if node_id not in (None, "id", *nodes.columns):
-        raise ValueError(f"its nodes have no field {node_id!r}. They have {list(nodes.columns)}.")
-    ids = dict(zip(graph, nodes.get(node_id, graph), strict=True))
-    nodes.insert(0, 0, list(ids.values()))
-
-    rows = list(graph.edges.data())
-    if not graph.is_directed():
-        rows += [(target, source, data) for source, target, data in rows if source != target]
-    edges = _field_table([row[2] for row in rows], graph.graph.get("edge_default"))
-    if weight in edges:
-        edges[weight] = edges[weight].fillna(1)
-    for end in (0, 1):
-        edges.insert(end, end, [ids[row[end]] for row in rows])
-    return edges, nodes
-
-
-def _field_table(records: list[dict[str, Any]], defaults: dict[str, Any] | None) -> pd.DataFrame:
-    rows = [(defaults or {}) | record for record in records]
-    return pd.DataFrame(rows, index=range(len(rows)))
-
-
-def _require(library: str, extra: str, path: Path) -> Any:
+def require(library: str, extra: str, path: Path) -> Any:
     try:
         return importlib.import_module(library)
     except ImportError as error:

@@ -37,6 +37,8 @@ class Layout:
     edge_ids: pd.Index | None = None  # of a node table only
     #: Whether only a node table's ids and types will be read.
     is_bare: bool = False
+    #: Whether a row of an edge list may stop after its first end.
+    allows_lone_ids: bool = False
 
     @property
     def is_edge_list(self) -> bool:
@@ -81,9 +83,8 @@ class Layout:
         first = next((at for at, row in enumerate(filled) if len(row) > 1), 0)
         if not first or any(map(is_data, filled[:first])):
             return 0
-        is_above_text_ids = is_data(filled[first]) and not is_number(filled[first][0])
-        is_too_short = self.is_edge_list and len(rows[0]) == 1
-        return 0 if is_above_text_ids and not is_too_short else first
+        is_above_ids = is_data(filled[first]) or self.header is False
+        return 0 if is_above_ids and not is_number(filled[first][0]) else first
 
     def name_columns(self, cells: pd.DataFrame) -> pd.DataFrame:
         """Return the rows under their header. A column without a name keeps its position."""

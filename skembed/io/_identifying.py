@@ -4,12 +4,27 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from skembed.graph import MISSING_WORDS, ids_from_text, typed_ids
-from skembed.io._numbering import as_text
 
 _DATABASE_NULLS = ["NULL", "\\N", "#N/A"]
 _ROUNDED = r"\d(?:[.,]\d+)?[eE]\+\d\d+"
+
+
+def number_ends(sources: pd.Series, targets: pd.Series) -> tuple[list[np.ndarray], pd.Index]:
+    """Return a code for each end, -1 where it is empty, and the text of each code."""
+    chunks = [*_as_text(sources).chunks, *_as_text(targets).chunks]
+    encoded = pa.chunked_array(chunks, pa.large_string()).dictionary_encode().combine_chunks()
+    codes = encoded.indices.fill_null(-1).to_numpy()
+    return np.split(codes, 2), pd.Index(encoded.dictionary.to_pandas())
+
+
+def _as_text(cells: pd.Series) -> pa.ChunkedArray:
+    if not isinstance(cells.dtype, pd.StringDtype):
+        cells = cells.astype("string")
+    text = pa.array(cells, pa.large_string())
+    return text if isinstance(text, pa.ChunkedArray) else pa.chunked_array([text])
 
 
 def identify(
@@ -24,7 +39,7 @@ def identify(
     if listed is not None:
         if listed.hasnans:
             raise ValueError(f"The node id in row {listed.isna().argmax()} is missing.")
-        text = text.append(pd.Index(as_text(listed).to_pandas()))
+        text = text.append(pd.Index(_as_text(listed).to_pandas()))
     ids = ids_from_text(text)
     categories = ids[:n_in_edges]
     if ids.dtype.kind == "i":  # "2" and "2.0" have become one

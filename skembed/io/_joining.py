@@ -1,7 +1,7 @@
-"""Join an edge file and node files into the arguments of ``Graph``."""
+"""Join an edge file and node files into a graph."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -10,14 +10,24 @@ import numpy as np
 import pandas as pd
 
 from skembed._files import FilePath
-from skembed.graph import column, ids_from_text, parts_from_tables, read_numbers
-from skembed.io._formats import read_markup
+from skembed.graph import (
+    NODE_ID,
+    SOURCE,
+    TARGET,
+    Context,
+    are_positions,
+    as_index,
+    column,
+    concatenated,
+    context_from_tables,
+    ids_from_text,
+)
 from skembed.io._headers import Layout, Name, resolve
-from skembed.io._identifying import identify, with_own_types
-from skembed.io._numbering import number_ends
-from skembed.io._options import file_format, node_paths
+from skembed.io._identifying import identify, number_ends, with_own_types
+from skembed.io._networkx import read_networkx
+from skembed.io._options import NETWORKX_FORMATS, file_format, node_paths
 from skembed.io._roles import check_id_spaces, check_last_row, find_ends, find_node_id
-from skembed.io._table_files import TableFile, naming, read_attributes, read_table
+from skembed.io._table_files import TableFile, naming, read_table
 
 _EDGE_ROLES = ("source", "target", "weight", "layer", "time")
 _ID, _TYPE = "\0id", "\0type"  # names that no file has
@@ -31,9 +41,10 @@ class _Side:
     roles: dict[str, Any]
     attributes: list[Any]
     text: list[Any] = field(default_factory=list)
+    decimal: str | None = None
 
 
-def read_parts(given: SimpleNamespace) -> dict[str, Any]:
+def read_context(given: SimpleNamespace) -> Context:
     """Read the files, given ``read_graph``'s arguments with lists for its lists of columns."""
     edge_file, roles, node_file = _open(given)
     edges = _find_edge_columns(edge_file, roles, given)
@@ -44,9 +55,8 @@ def read_parts(given: SimpleNamespace) -> dict[str, Any]:
     if ids_are_text:
         ends, edge_ids = number_ends(*(column(edges.table, name, "edge") for name in end_names))
         if given.source_type is None:
-            check_id_spaces(end_names, ends, edge_file.path)
-    _read_edge_values(edge_file, edges, end_names, given)
-    nodes = _read_nodes(node_file, edge_ids, edges.text, given)
+            check_id_spaces(end_names, ends, edge_file)
+    nodes = _read_nodes(node_file, edge_ids, given)
 
     if ids_are_text:
         listed = None if nodes.table is None else nodes.table[nodes.roles["node_id"]]
@@ -58,21 +68,31 @@ def read_parts(given: SimpleNamespace) -> dict[str, Any]:
     if given.missing:
         edges.table, seen = _without_missing_ends(edges.table, end_names, given.missing)
         if nodes.table is None and given.source_type is None:
-            nodes.table = pd.DataFrame({"id": seen.tolist()})
-    parts = _join(edges, nodes, given)
+            nodes.table, nodes.roles["node_id"] = _node_table(seen), NODE_ID
+    if file_format(given.edges) == "adjacency list":
+        nodes.table = _node_table(nodes.table[NODE_ID])
+    context = _join(edges, nodes, given)
     if given.source_type is not None and ids_are_text:
-        parts["node_ids"] = with_own_types(parts["node_ids"])
-    return parts if file_format(given.edges) == "Parquet" else _with_numbered_layers(parts)
+        return context.derive(node_ids=with_own_types(context.schema.index), keys=None)
+    return context
 
 
 def _open(given: SimpleNamespace) -> tuple[TableFile, dict[str, Any], TableFile | None]:
     """Return the edges, their columns by role, and the nodes if the same file has them."""
     path, roles = Path(given.edges).expanduser(), {role: vars(given)[role] for role in _EDGE_ROLES}
-    if file_format(path) not in ("GraphML", "GML"):
-        return _table(path, Layout(roles, given.header, given.edge_attributes), given), roles, None
+    if file_format(path) not in NETWORKX_FORMATS:
+        layout = Layout(
+            roles, given.header, given.edge_attributes, allows_lone_ids=bool(given.missing)
+        )
+        return _table(path, layout, given), roles, None
     with naming(path):
-        edges, nodes = read_markup(path, given.node_id, given.weight)
-    return TableFile(path, edges), roles | {"source": 0, "target": 1}, TableFile(path, nodes)
+        options = given.node_id, given.weight, given.directed, given.encoding
+        edges, nodes, given.directed = read_networkx(path, *options)
+    return (
+        TableFile(path, edges),
+        roles | {"source": SOURCE, "target": TARGET},
+        TableFile(path, nodes),
+    )
 
 
 def _table(path: FilePath, layout: Layout, given: SimpleNamespace) -> TableFile:
@@ -85,24 +105,18 @@ def _find_edge_columns(file: TableFile, roles: dict[str, Any], given: SimpleName
     taken = roles | dict(enumerate(names))
     roles["source"], roles["target"] = find_ends(file.table, taken, file.path)
     text = [resolve(file.table, name) for name in given.text if name in given.edge_attributes]
-    return _Side(file.table, roles, names, text)
+    file.declare_categories(names, given.categorical)
+    if roles["layer"] is not None and file_format(file.path) != "Parquet":
+        codes, found = pd.factorize(column(file.table, roles["layer"], "edge"))
+        if (layers := ids_from_text(pd.Index(found))).is_unique:  # integers, if all spell one
+            file.table[roles["layer"]] = pd.Categorical.from_codes(codes, layers)
+    decimal = given.decimal or file.decimal_mark([roles["source"], roles["target"]])
+    return _Side(file.table, roles, names, text, decimal)
 
 
-def _read_edge_values(
-    file: TableFile, edges: _Side, end_names: list[Any], given: SimpleNamespace
-) -> None:
-    if given.weight is not None and file.is_text:
-        weights = column(edges.table, edges.roles["weight"], "edge")
-        mark = given.decimal or file.decimal_mark(end_names)
-        edges.table[edges.roles["weight"]] = read_numbers(weights, mark)
-    read_attributes(file, end_names, edges.attributes, given.categorical, edges.text, given.decimal)
-
-
-def _read_nodes(
-    file: TableFile | None, edge_ids: pd.Index, edge_text: list[Any], given: SimpleNamespace
-) -> _Side:
+def _read_nodes(file: TableFile | None, edge_ids: pd.Index, given: SimpleNamespace) -> _Side:
     wanted = given.attributes
-    roles = {"node_id": given.node_id if file is None else 0, "node_type": given.node_type}
+    roles = {"node_id": given.node_id if file is None else NODE_ID, "node_type": given.node_type}
     if isinstance(given.nodes, Mapping):
         layout = Layout(roles, given.header, (), edge_ids)
         files = {kind: _table(path, layout, given) for kind, path in given.nodes.items()}
@@ -122,9 +136,9 @@ def _read_nodes(
         check_last_row(file.table, edge_ids, file.path)
     names = [resolve(file.table, name) for name in wanted]
     text = [resolve(file.table, name) for name in given.text if name in wanted]
-    ids = [roles["node_id"]]
-    read_attributes(file, ids, names, given.categorical, edge_text + text, given.decimal)
-    return _Side(file.table, roles, names, text)
+    file.declare_categories(names, given.categorical)
+    decimal = given.decimal or (file.decimal_mark([roles["node_id"]]) if names else None)
+    return _Side(file.table, roles, names, text, decimal)
 
 
 def _stack_types(
@@ -137,7 +151,7 @@ def _stack_types(
         name = find_node_id(file.table, edge_ids, file.path) if name is None else name
         ids = column(file.table, name, "node").astype(object)
         tables.append(file.table.assign(**{_ID: ids, _TYPE: kind}))
-    return TableFile(file.path, pd.concat(tables, ignore_index=True), file.sep)
+    return TableFile(file.path, concatenated(tables), file.sep)
 
 
 def _without_missing_ends(
@@ -149,8 +163,14 @@ def _without_missing_ends(
     return edges[~is_missing.any(axis=1)], pd.unique(ends.to_numpy()[~is_missing.to_numpy()])
 
 
-def _join(edges: _Side, nodes: _Side, given: SimpleNamespace) -> dict[str, Any]:
-    return parts_from_tables(
+def _node_table(seen: Any) -> pd.DataFrame:
+    """Return the nodes of an edge file in the order that they have without a node file."""
+    ids = as_index(list(seen))
+    return pd.DataFrame({NODE_ID: ids.sort_values() if are_positions(ids) else ids})
+
+
+def _join(edges: _Side, nodes: _Side, given: SimpleNamespace) -> Context:
+    return context_from_tables(
         edges.table,
         nodes.table,
         directed=given.directed,
@@ -160,16 +180,7 @@ def _join(edges: _Side, nodes: _Side, given: SimpleNamespace) -> dict[str, Any]:
         attributes=nodes.attributes,
         text=edges.text + nodes.text,
         unknown_nodes=given.unknown_nodes,
+        decimals=(edges.decimal, nodes.decimal),
         **edges.roles,
         **nodes.roles,
     )
-
-
-def _with_numbered_layers(parts: dict[str, Any]) -> dict[str, Any]:
-    """Turn the layers' names into integers, if all are the text of one."""
-    if "layers" in parts and (names := ids_from_text(pd.Index(list(parts["layers"])))).is_unique:
-        parts["layers"] = dict(zip(names, parts["layers"].values(), strict=True))
-        if "events" in parts:
-            events, columns = parts["events"]
-            parts["events"] = replace(events, layer_names=tuple(names.tolist())), columns
-    return parts

@@ -16,8 +16,13 @@ _FORMATS = {
     ".mtx": "Matrix Market",
     ".graphml": "GraphML",
     ".gml": "GML",
+    ".gexf": "GEXF",
+    **dict.fromkeys([".net", ".paj", ".pajek"], "Pajek"),
+    ".adjlist": "adjacency list",
 }
+NETWORKX_FORMATS = ("GraphML", "GML", "GEXF", "Pajek", "adjacency list")
 _FIELD_OPTIONS = {
+    "directed",
     "weight",
     "layer",
     "node_id",
@@ -32,7 +37,6 @@ _TABLE_OPTIONS = _FIELD_OPTIONS | {
     "nodes",
     "source",
     "target",
-    "directed",
     "missing",
     "source_type",
     "target_type",
@@ -42,9 +46,10 @@ _OPTIONS = {
     "text": _TABLE_OPTIONS | {"header", "decimal", "sep", "comment", "encoding"},
     "Parquet": _TABLE_OPTIONS,
     "Excel": _TABLE_OPTIONS | {"header"},
-    "Matrix Market": set(),
-    "GraphML": _FIELD_OPTIONS,
-    "GML": _FIELD_OPTIONS,
+    "Matrix Market": {"directed"},
+    **dict.fromkeys(["GraphML", "GEXF"], _FIELD_OPTIONS),
+    **dict.fromkeys(["GML", "Pajek"], _FIELD_OPTIONS | {"encoding"}),
+    "adjacency list": {"directed", "encoding"},
 }
 
 
@@ -57,7 +62,8 @@ def file_format(path: FilePath) -> str:
 
 
 def check_options(given: dict[str, Any], defaults: dict[str, Any]) -> None:
-    (NONE | BOOLEAN).check("header", given["header"])
+    for name in "header", "directed":
+        (NONE | BOOLEAN).check(name, given[name])
     (NONE | list_of(TEXT)).check("missing", given["missing"])
     for name in ("attributes", "categorical", "edge_attributes", "text"):
         names = list(given[name]) if isinstance(given[name], pd.Index | range) else given[name]

@@ -11,18 +11,18 @@ from skembed._files import FilePath
 from skembed._parameters import NONE, TEXT, list_of
 from skembed.graph import (
     Attributes,
+    EncodedTable,
     Graph,
-    as_words,
     check_attributes,
-    encode_attributes,
-    graph_from_parts,
+    concatenated,
     plain,
+    view,
 )
-from skembed.io._formats import read_matrix_market
+from skembed.io._formats import read_matrix_market, read_parquet_columns
 from skembed.io._headers import Name
-from skembed.io._joining import read_parts
+from skembed.io._joining import read_context
 from skembed.io._options import check_options, file_format
-from skembed.io._table_files import TableFile, naming, read_attributes
+from skembed.io._table_files import TableFile, naming
 
 
 def read_graph(
@@ -33,7 +33,7 @@ def read_graph(
     target: Name | None = None,
     weight: Name | None = None,
     layer: Name | None = None,
-    directed: bool = True,
+    directed: bool | None = None,
     time: Name | None = None,
     edge_attributes: Sequence[Name] | None = None,
     source_type: str | None = None,
@@ -51,7 +51,7 @@ def read_graph(
     comment: str | None = "auto",
     encoding: str = "utf-8-sig",
 ) -> Graph:
-    """Read a graph from text, Parquet, Excel, Matrix Market, GraphML or GML files.
+    """Read a graph from text, Parquet, Excel or Matrix Market files, or those of networkx.
 
     The tables are joined as in ``Graph.from_edges``. Ids in text files stay text,
     unless all are plain integers. Where a file could be read in two ways, the error
@@ -60,12 +60,13 @@ def read_graph(
     Parameters
     ----------
     edges, nodes : path-like
-        The suffix gives the format, and any other is read as delimited text. All but
+        The suffix gives the format: ``.parquet``, ``.xlsx``, ``.mtx``, ``.graphml``,
+        ``.gexf``, ``.gml``, ``.net`` (Pajek) or ``.adjlist``. Any other is delimited text. All but
         Parquet may also end in ``.gz``, ``.bz2``, ``.xz`` or ``.zip``. An option that
         cannot apply to the format is an error. With ``source_type``, ``nodes`` can be a
         dict with a file for each type.
     directed, edge_attributes, source_type, target_type, text, unknown_nodes
-        As in ``Graph.from_edges``.
+        As in ``Graph.from_edges``. A format that states its direction gives the default.
     source, target, weight, layer, time : str or int, default=None
         Edge columns, by name or by position from 0. The ends default to columns with
         usual names, such as ``source`` and ``target``, or to the only two there are.
@@ -93,12 +94,13 @@ def read_graph(
     check_options(vars(given), read_graph.__kwdefaults__ or {})
     if file_format(edges) == "Matrix Market":
         with naming(path := Path(edges).expanduser()):
-            return Graph(read_matrix_market(path))
-    given.attributes, given.edge_attributes, given.text = (
-        [] if names is None else list(names) for names in (attributes, edge_attributes, text)
+            return read_matrix_market(path, directed)
+    given.attributes, given.edge_attributes, given.text, given.categorical = (
+        [] if names is None else list(names)
+        for names in (attributes, edge_attributes, text, categorical)
     )
     given.attributes += [n for n in given.text if n not in given.attributes + given.edge_attributes]
-    return graph_from_parts(read_parts(given))
+    return view(read_context(given))
 
 
 def read_in_columns(
@@ -123,13 +125,11 @@ def read_in_columns(
 
     def read(name: str) -> Attributes:
         with naming(path := Path(nodes or "").expanduser()):
-            file = TableFile(path, pd.read_parquet(path, columns=[name]))
-        is_text = name in text
-        read_attributes(file, [], [name], [name] * (name in categorical), [name] * is_text, None)
-        cells = file.table[name].reset_index(drop=True)
-        cells = (as_words(cells) if is_text else cells).reindex(range(len(ids)))
-        values = encode_attributes(cells.to_frame(name))[0]
-        check_attributes(values, lambda node: plain(ids[node]), lambda _: name)
-        return values
+            file = TableFile(path, read_parquet_columns(path, [name]))
+        file.declare_categories([name], categorical)
+        added = pd.DataFrame(index=range(len(ids) - len(file.table)))
+        rows = EncodedTable.of(concatenated([file.table, added]), text)
+        check_attributes(rows.matrix, rows.columns, lambda node: f"node {plain(ids[node])!r}")
+        return rows.matrix
 
     return graph, map(read, names)

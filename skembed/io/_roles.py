@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from skembed.io._headers import END_NAMES, ID_NAMES, filled_columns, spelled
+from skembed.io._table_files import TableFile
 
 
 def find_ends(table: pd.DataFrame, roles: dict[Any, Any], path: Path) -> tuple[Any, Any]:
@@ -33,7 +34,8 @@ def find_ends(table: pd.DataFrame, roles: dict[Any, Any], path: Path) -> tuple[A
         raise ValueError(
             f"Cannot tell which of the columns {list(table.columns[:20])} of {path} are an edge's "
             "two ends. Name them with source= and target=, and any weights with weight=. If the "
-            "columns are split wrongly, pass sep=."
+            "columns are split wrongly, pass sep=. If the ends are two kinds of node, such as "
+            "users and items, also pass source_type= and target_type=."
         )
     return unused[0] if source is None else source, unused[-1] if target is None else target
 
@@ -63,11 +65,11 @@ def check_last_row(table: pd.DataFrame, edge_ids: pd.Index, path: Path) -> None:
             )
 
 
-def check_id_spaces(names: list[Any], ends: list[np.ndarray], path: Path) -> None:
+def check_id_spaces(names: list[Any], ends: list[np.ndarray], file: TableFile) -> None:
     """To Neo4j, 1 under ``:START_ID(User)`` and 1 under ``:END_ID(Film)`` are two nodes."""
     spaces = {space for name in names for space in re.findall(r"_ID\((.*)\)", str(name))}
-    if len(spaces) > 1 and np.isin(ends[0], ends[1]).any():
+    if (len(spaces) > 1 or file.has_two_sides) and np.isin(ends[0], ends[1]).any():
         raise ValueError(
-            f"The columns {list(names)} of {path} share ids that stand for different nodes. "
+            f"The columns {list(names)} of {file.path} share ids that stand for different nodes. "
             "Name the two kinds with source_type= and target_type=."
         )

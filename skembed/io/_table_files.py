@@ -1,6 +1,6 @@
-"""One file as a table, and its columns as the values that they stand for."""
+"""One file as a table."""
 
-import csv
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from skembed.graph import column, decimal_mark, read_columns
+from skembed.graph import ASK, decimal_mark
 from skembed.io._compression import DAMAGED, read_bytes
 from skembed.io._delimited import decode, read_delimited
 from skembed.io._formats import read_excel, read_parquet
@@ -22,18 +22,26 @@ class TableFile:
     path: Path
     table: pd.DataFrame
     sep: str | None = None
+    #: Whether it starts with "% bip", as KONECT's bipartite graphs do.
+    has_two_sides: bool = False
 
     @property
     def is_text(self) -> bool:
         """Whether its cells were read as text."""
         return file_format(self.path) in ("text", "Excel")
 
+    def declare_categories(self, attributes: Sequence[Any], categorical: Sequence[Name]) -> None:
+        """Positions beyond the table are those of the other file."""
+        here = (name for name in categorical if isinstance(name, str) or name < self.table.shape[1])
+        for name in {resolve(self.table, name) for name in here} & {*attributes} & {*self.table}:
+            self.table[name] = self.table[name].astype("category")
+
     def decimal_mark(self, id_columns: Sequence[Any]) -> str | None:
-        """Return the mark that all the file's values prove, or "?" where 1.200 is a question."""
+        """Return the mark that all the file's values prove, or `ASK` where 1.200 is a question."""
         if file_format(self.path) == "Excel":
             return "."  # its numbers were turned into text here
         # Spreadsheets separate with semicolons where the comma is the decimal mark.
-        unproven = "?" if self.sep == ";" else None
+        unproven = ASK if self.sep == ";" else None
         return decimal_mark(self.table.drop(columns=list(id_columns))) or unproven
 
 
@@ -44,7 +52,7 @@ def naming(path: Path) -> Iterator[None]:
         yield
     except FileNotFoundError:
         raise
-    except (ValueError, csv.Error, *DAMAGED) as error:
+    except (ValueError, *DAMAGED) as error:
         raise ValueError(f"Cannot read {path}: {str(error).strip()}") from error
 
 
@@ -56,27 +64,6 @@ def read_table(
             return TableFile(path, read_parquet(path, layout))
         if file_format(path) == "Excel":
             return TableFile(path, read_excel(path, layout))
-        return TableFile(
-            path, *read_delimited(decode(read_bytes(path), encoding), layout, sep, comment)
-        )
-
-
-def read_attributes(
-    file: TableFile,
-    id_columns: list[Any],
-    names: list[Any],
-    categorical: Sequence[Name],
-    free_text: list[Any],
-    decimal: str | None,
-) -> None:
-    """Replace the named columns by the values that they stand for."""
-    table = file.table
-    for name in names:
-        cells = column(table, name, "edge or node")
-        for declared in () if categorical is None else categorical:
-            is_here = isinstance(declared, str) or declared < table.shape[1]
-            if is_here and resolve(table, declared) == name:
-                table[name] = cells.astype("category")
-    names = [name for name in dict.fromkeys(names) if name not in id_columns + free_text]
-    if names:
-        table[names] = read_columns(table[names], decimal or file.decimal_mark(id_columns))
+        text = decode(read_bytes(path), encoding)
+        table, sep = read_delimited(text, layout, sep, comment)
+        return TableFile(path, table, sep, re.match(r"% *bip\b", text) is not None)

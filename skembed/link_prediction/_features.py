@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from skembed.graph import Grown, context_of, parts_of
 from skembed.link_prediction._guard import refuse_leaks
 from skembed.link_prediction._local import Surroundings, are_few, forget, prepared
-from skembed.link_prediction._network import Network, Wiring
+from skembed.link_prediction._network import Network, Wiring, network_of
 from skembed.link_prediction._pairs import NodePairs, as_pairs
 from skembed.results import indexed_by
 
@@ -40,10 +40,11 @@ class PairFeatures(TransformerMixin, BaseEstimator):
         """Choose the columns, after checking that the graph lacks the positive pairs in ``y``."""
         if y is not None:
             refuse_leaks(as_pairs(X), y)
-        network = Network(context_of(as_pairs(X).graph))
+        network = network_of(as_pairs(X))
         directed, timed = bool(network.is_directed), network.has_times
         self.names_ = list(network.features(X.indices[:0], directed=directed, timed=timed))
         self.is_directed_, self.has_times_ = directed, timed
+        self.directions_ = dict(network.context.schema.directed)
         forget(self)
         return self
 
@@ -55,7 +56,7 @@ class PairFeatures(TransformerMixin, BaseEstimator):
             nodes, pairs = np.unique(X.indices.ravel(), return_inverse=True)
             wiring, pairs = self._surroundings(X, nodes), pairs.reshape(-1, 2)
         else:
-            wiring, pairs = X.remember(Network, lambda: Network(context_of(X.graph))), X.indices
+            wiring, pairs = network_of(X, self.directions_), X.indices
         columns = wiring.features(pairs, directed=self.is_directed_, timed=self.has_times_)
         return np.column_stack(list(columns.values()))
 
@@ -63,16 +64,26 @@ class PairFeatures(TransformerMixin, BaseEstimator):
         grown = parts_of(X.graph)
         if isinstance(grown, Grown) and grown.stages:
             stage = grown.stages[0]
-            old = prepared(self, stage.fingerprint, lambda: Network(grown.at(stage)))
+            old = prepared(
+                self,
+                stage.fingerprint,
+                lambda: Network(grown.at(stage).in_directions(self.directions_)),
+            )
             return Surroundings(old, grown, nodes)
         whole = context_of(X.graph)
-        old = prepared(self, whole.schema.fingerprint, lambda: Network(whole))
+        old = prepared(
+            self, whole.schema.fingerprint, lambda: Network(whole.in_directions(self.directions_))
+        )
         return Surroundings(old, whole, nodes)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the names of the output columns."""
         check_is_fitted(self)
         return np.array(self.names_, object)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Before format 4, every layer was read as it was listed.
+        super().__setstate__({"directions_": {}} | state if "names_" in state else state)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -165,10 +165,14 @@ class Surroundings(Wiring):
         return np.where(nodes < len(values), values.take(nodes, mode="clip"), otherwise)
 
     def _added(self, nodes: np.ndarray) -> _Added:
-        edges, n_nodes = self._appended(nodes, "weights"), self._graph.n_nodes
-        if edges is None:
+        edges, graph = self._appended(nodes, "weights", "layers"), self._graph
+        if edges is None or not isinstance(graph, Grown):
             return _Added(np.zeros(len(nodes) + 1, int), np.zeros(0, int), np.zeros(0, int))
-        ends = edges["ends"][(edges["weights"] > 0) & (edges["ends"][:, 0] != edges["ends"][:, 1])]
+        schema, n_nodes = self._old.context.schema, graph.n_nodes
+        undirected = graph.numbers_of(set(schema.undirected_layers) & set(schema.layer_names))
+        is_edge = (edges["weights"] > 0) & (edges["ends"][:, 0] != edges["ends"][:, 1])
+        turned = edges["ends"][is_edge & np.isin(edges["layers"], undirected), ::-1]
+        ends = np.vstack([edges["ends"][is_edge], turned])
         owners, others = np.concatenate([ends, ends[:, ::-1]]).T
         is_wanted = np.isin(owners, nodes, kind="sort")
         keys = nodes.searchsorted(owners[is_wanted]) * n_nodes + others[is_wanted]
@@ -177,10 +181,10 @@ class Surroundings(Wiring):
         np.bitwise_or.at(ways, places, np.repeat([1, 2], len(ends))[is_wanted])
         return _Added(keys.searchsorted(np.arange(len(nodes) + 1) * n_nodes), keys % n_nodes, ways)
 
-    def _appended(self, nodes: np.ndarray, name: str) -> dict[str, np.ndarray] | None:
-        """Return the ends and one more column of the nodes' edges that ``old`` lacks."""
+    def _appended(self, nodes: np.ndarray, *names: str) -> dict[str, np.ndarray] | None:
+        """Return the ends and more columns of the nodes' edges that ``old`` lacks."""
         if not isinstance(self._graph, Grown) or not len(self._graph.edges):
             return None
-        edges = self._graph.edges.take(self._graph.edges.touching(nodes), "ends", name)
+        edges = self._graph.edges.take(self._graph.edges.touching(nodes), "ends", *names)
         is_new = edges["ends"].max(axis=1) >= self._old.n_nodes
         return {column: values[is_new] for column, values in edges.items()}

@@ -45,6 +45,8 @@ def random_pairs(
 ) -> Iterator[Proposal]:
     """Propose pairs from two pools of nodes, with the kinds of the model edges."""
     pools = _Pool(sources, kinds), _Pool(targets, kinds)
+    # The seed's own stream would retrace the edges of a graph that was generated from it.
+    (rng,) = rng.spawn(1)
 
     def propose(models: np.ndarray) -> np.ndarray:
         return np.column_stack([pools[end].draw_like(models[:, end], rng) for end in (0, 1)])

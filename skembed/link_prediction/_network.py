@@ -1,7 +1,7 @@
 """A graph as link prediction reads it: who is linked, which way, and who could be."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -11,8 +11,8 @@ import pandas as pd
 import scipy.sparse as sp
 from joblib import cpu_count
 
-from skembed.graph import Context, edge_ages, entry_rows, links
-from skembed.link_prediction._pairs import all_edges, entries, pair_keys
+from skembed.graph import Context, context_of, edge_ages, entry_rows, links
+from skembed.link_prediction._pairs import NodePairs, all_edges, entries, pair_keys
 from skembed.link_prediction._sides import node_kinds
 
 _ROWS_PER_THREAD = 2000
@@ -197,6 +197,14 @@ class Network(Wiring):
         assert events is not None
         ages = pd.Series(events.ages()).groupby(pair_keys(events.ends, self.n_nodes)).min()
         return np.append(ages.index, np.iinfo(np.int64).max), np.append(ages, np.nan)
+
+
+def network_of(pairs: NodePairs, directed: Mapping[Hashable, bool] | None = None) -> Network:
+    """Return the pairs' graph in the directions of a fit, by default in its own."""
+    context = context_of(pairs.graph)
+    directed = context.directions if directed is None else directed
+    key = Network, frozenset(name for name, is_directed in directed.items() if not is_directed)
+    return pairs.remember(key, lambda: Network(context.in_directions(directed)))
 
 
 def _in_threads(compute: Callable[[np.ndarray], np.ndarray], rows: np.ndarray) -> np.ndarray:

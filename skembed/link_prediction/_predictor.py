@@ -20,7 +20,7 @@ from skembed.link_prediction._evidence import Evidence, FoldIn, unit_rows
 from skembed.link_prediction._examples import draw_examples, hide_edges
 from skembed.link_prediction._guard import refuse_leaks, refuse_other_split, target_edges
 from skembed.link_prediction._local import Surroundings, are_few, forget, prepared
-from skembed.link_prediction._network import Network
+from skembed.link_prediction._network import Network, network_of
 from skembed.link_prediction._odds import fit_odds, log_odds
 from skembed.link_prediction._pairs import NodePairs, as_pairs, confidence
 from skembed.link_prediction._split import split_edges
@@ -83,7 +83,7 @@ class LinkPredictor(ClassifierMixin, BaseEstimator):
         check_parameters(self, _RULES)
         if isinstance(X, NodePairs) and y is not None:
             refuse_leaks(X, y)
-        graph = view(context_of(X.graph if isinstance(X, NodePairs) else as_graph(X)))
+        graph = view(context_of(X.graph if isinstance(X, NodePairs) else as_graph(X)).as_read)
         require_memory(
             6000.0 * len(graph), f"LinkPredictor on {len(graph):,} nodes", "Use a subgraph."
         )
@@ -187,7 +187,7 @@ class LinkPredictor(ClassifierMixin, BaseEstimator):
 
     def _evidence(self, pairs: NodePairs) -> Evidence:
         context = context_of(pairs.graph)
-        network = pairs.remember(Network, lambda: Network(context))
+        network = network_of(pairs, context_of(self.graph_).schema.directed)
         if context.schema.fingerprint == context_of(self.graph_).schema.fingerprint:
             return Evidence(network, *self.tables_)
         vectors, n_old = dense(self.embedding_.transform(pairs.graph)), len(self.graph_)

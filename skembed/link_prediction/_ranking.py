@@ -8,7 +8,7 @@ import pandas as pd
 from skembed._parameters import integer
 from skembed.graph import Graph, as_graph, context_of, links, view
 from skembed.link_prediction._examples import N_CANDIDATES
-from skembed.link_prediction._network import Network
+from skembed.link_prediction._network import Network, network_of
 from skembed.link_prediction._pairs import NodePairs, as_pairs, confidence, entries, with_indices
 from skembed.results import best_partners, node_vectors, require_room_for_partners
 
@@ -52,14 +52,14 @@ def top_links(model: Any, graph: Graph, nodes: Any, *, k: int = 10) -> pd.DataFr
     integer(1).check("k", k)
     graph = as_graph(graph)
     whole, targets = view(context_of(graph)), pd.unique(graph.indices)
-    sources, network = whole.select(nodes).indices, Network(context_of(graph))
+    template = NodePairs(whole, [])
+    template.memory = {}  # so that the graph is read and embedded only once
+    sources, network = whole.select(nodes).indices, network_of(template)
     if not hasattr(model, "classes_"):
         return _nearest(node_vectors(model, whole), network, sources, targets, k)
 
     k = min(k, len(targets))
     require_room_for_partners(k, len(sources))
-    template = NodePairs(whole, [])
-    template.memory = {Network: network}  # so that the graph is read and embedded only once
     count = len(targets) if len(targets) <= _FEW_TARGETS else max(N_CANDIDATES, 4 * k)
     distinct, best = pd.unique(sources), []
     for block in np.array_split(distinct, 1 + len(distinct) * count // _PAIRS_PER_CALL):
@@ -77,7 +77,7 @@ def top_links(model: Any, graph: Graph, nodes: Any, *, k: int = 10) -> pd.DataFr
 def _candidates(
     model: Any, template: NodePairs, sources: np.ndarray, targets: np.ndarray, count: int
 ) -> np.ndarray:
-    network = template.remember(Network, lambda: Network(context_of(template.graph)))
+    network = network_of(template)
     if count >= len(targets):
         rows, columns = np.nonzero(network.joins[network.kinds[sources]][:, network.kinds[targets]])
         return network.distinct(np.column_stack([sources[rows], targets[columns]]))

@@ -4,7 +4,6 @@ from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import scipy.sparse as sp
 from scipy.sparse.csgraph import minimum_spanning_tree
 
@@ -87,7 +86,7 @@ def split_edges(
         other = "edges" if after is None else "after"
         raise ValueError(f"keep_connected chooses among random edges. Do not pass it with {other}.")
     rng, context = make_rng(random_state), context_of(as_graph(graph))
-    targets = target_edges(context, layer)
+    targets = target_edges(context.as_read, layer)
     if after is not None:
         remaining, targets = _past_and_future(context, after, layer)
         hidden = _random_edges(targets, 1.0, False, rng)
@@ -130,12 +129,12 @@ def _past_and_future(
     if events is None or events.times is None:
         raise ValueError("after needs a graph with times. Build it with time=.")
     try:
-        is_future = events.times >= events.read_times(pd.Series([after], name="after"))[0]
+        past, later = context.as_read.split_at(after)
     except ValueError as error:
         raise ValueError(f"Cannot split at after={after!r}. {error}") from None
-    future = events[is_future].matrix(context.n_nodes, layer)
+    future = later.matrix(context.n_nodes, layer)
     future.eliminate_zeros()
-    if is_future.all() or not future.nnz:
+    if not len(past.ends) or not future.nnz:
         missing = "to learn from" if future.nnz else "to hide"
         raise ValueError(f"after={after!r} leaves no edge {missing}. Choose a time between edges.")
     return context.before(after), future

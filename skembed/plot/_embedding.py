@@ -9,7 +9,7 @@ from sklearn.manifold import TSNE
 from sklearn.utils import check_array, check_consistent_length
 
 from skembed._parameters import integer, make_rng, one_of
-from skembed.graph import Graph, as_graph, is_networkx, join_like, labels_in_order
+from skembed.graph import Graph, as_graph, is_networkx, labels_in_order
 from skembed.plot._display import Display, legend
 
 _MAX_CLASSES = 20
@@ -52,7 +52,7 @@ class EmbeddingDisplay(Display):
         """Project at most ``max_nodes`` random rows by ``"tsne"`` or ``"pca"``, and plot them."""
         one_of("tsne", "pca").check("method", method)
         integer(3).check("max_nodes", max_nodes)
-        y = join_like(y, embedding, "y")
+        y = labels_in_order(embedding, y)
         embedding = check_array(embedding, ensure_min_samples=3, ensure_min_features=2)
         check_consistent_length(embedding, y)
         rng = make_rng(random_state)

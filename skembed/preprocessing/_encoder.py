@@ -13,7 +13,18 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skembed._limits import require_memory
 from skembed._parameters import NONE, TEXT, Rule, check_parameters, list_of, one_of
-from skembed.graph import Graph, as_frame, is_table, parts_of, plain, typed_ids, view
+from skembed.graph import (
+    CountingNewEdges,
+    Graph,
+    as_frame,
+    context_of,
+    is_table,
+    parts_of,
+    plain,
+    typed_ids,
+    view,
+)
+from skembed.preprocessing._leaks import refuse_own_outcomes
 from skembed.results import dense
 
 _RULES = {
@@ -33,7 +44,8 @@ class NodeEncoder(TransformerMixin, BaseEstimator):
         Any transformer of a ``Graph``. It is cloned, and never sees ``y``.
     graph : Graph
         What the embedding learns from. To serve a newer graph without a refit, pass it
-        to ``set_params`` of the fitted encoder.
+        to ``set_params`` of the fitted encoder. A node's vector then counts all its edges,
+        also those from nodes that came after the fit.
     handle_unknown : {"mean", "nan", "error"}, default="mean"
         What an id gets that is missing or not in the graph: the mean vector, NaN, or an error.
     node_type : str, list or dict, default=None
@@ -67,17 +79,25 @@ class NodeEncoder(TransformerMixin, BaseEstimator):
         self.node_type = node_type
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Embed the graph. Of ``X``, only the columns matter."""
+        """Embed the graph, after checking that ``X`` and ``y`` suit it.
+
+        Each column must hold some known id. The rows must not be edges of the graph whose
+        weight or attribute is ``y``, since each would then read its own outcome.
+        """
         check_parameters(self, _RULES)
         table = _as_table(X, least_rows=1)
         types = self._column_types(table.columns)
-        self._locate(table, types)  # a bad id is named before the training
+        nodes = self._locate(table, types)
+        if (is_foreign := (nodes < 0).all(axis=0)).any():
+            raise self._no_known_id(table.loc[:, is_foreign])
+        refuse_own_outcomes(context_of(self.graph), nodes, table.columns.tolist(), y)
         embedding = clone(self.embedding).fit(self.graph)
         vectors = dense(embedding.transform(self.graph))
         rows = [slice(None) if kind is None else self.graph.node_types == kind for kind in types]
         means = np.array([np.nanmean(vectors[r], axis=0, dtype=float) for r in rows], np.float32)
         validate_data(self, X, skip_check_array=True)
         self.embedding_, self.means_, self.node_types_ = embedding, means, types
+        self.counts_new_edges_ = True
         return self
 
     def transform(self, X: Any) -> np.ndarray:
@@ -90,7 +110,10 @@ class NodeEncoder(TransformerMixin, BaseEstimator):
         nodes = self._locate(table, self.node_types_)
         if not len(nodes):
             return np.empty((0, self.means_.size), np.float32)
-        selected = view(parts_of(self.graph), nodes.ravel().clip(0))
+        # An encoder that was fitted before release 0.4 keeps the vectors that its model knows.
+        kind = CountingNewEdges if hasattr(self, "counts_new_edges_") else Graph
+        known = np.where(nodes < 0, max(nodes.max(), 0), nodes)
+        selected = view(parts_of(self.graph), known.ravel(), kind)
         vectors = np.require(dense(self.embedding_.transform(selected)), np.float32, ["C", "W"])
         vectors = vectors.reshape(*nodes.shape, -1)
         rows, columns = np.nonzero(nodes < 0)
@@ -108,8 +131,20 @@ class NodeEncoder(TransformerMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
+        is_graph = isinstance(self.graph, Graph)
+        tags.input_tags.positive_only = is_graph and self.graph[:1].node_ids.tolist() == [0]
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
+
+    def _no_known_id(self, columns: pd.DataFrame) -> ValueError:
+        has_negatives = (columns.select_dtypes("number") < 0).any(axis=None)
+        return ValueError(
+            f"No id in the column {' or '.join(map(repr, columns))} is in the graph. It starts "
+            f"with {columns.iloc[:3, 0].tolist()}, and the graph's ids with "
+            f"{self.graph[:3].node_ids.tolist()}."
+            + " Negative values in data are seldom ids."
+            * bool(has_negatives)
+        )
 
     def _column_types(self, columns: pd.Index) -> list[str | None]:
         given = self.node_type

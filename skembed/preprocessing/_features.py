@@ -9,13 +9,12 @@ import scipy.sparse as sp
 from torch import Tensor
 
 from skembed import steps
-from skembed._halo import shared
 from skembed._parameters import Rule, integer
 from skembed.base import GRAPH, LINKS, BaseEmbedding, Recipe
 from skembed.graph import (
     Context,
+    Graph,
     as_sparse,
-    column_names,
     edge_ages,
     edge_summaries,
     entry_rows,
@@ -25,7 +24,7 @@ from skembed.graph import (
     with_values,
 )
 from skembed.preprocessing._topology import clustering, core_numbers, pagerank
-from skembed.steps import Fitting, Source, Step, fitted
+from skembed.steps import Fitting, Source, Step, added, fitted
 
 MOST_CHANNELS = 12
 _BRIEF_COLUMNS = 6
@@ -46,6 +45,9 @@ class NamedColumns(Step):
 
     def fit(self, fitting: Fitting, graph: Source, *tables: Any) -> Tensor:
         return self._fit_to(graph, self.columns(graph, *tables))
+
+    def is_local(self, graph: Source) -> bool:
+        return False  # one more edge moves every node's PageRank
 
     def _fit_to(self, graph: Source, columns: Named) -> Tensor:
         self.names_, table = self._table(graph, columns)
@@ -69,6 +71,8 @@ class Topology(NamedColumns):
 
     channel_names: tuple[str, ...]
     is_weighted: tuple[bool, ...]
+    #: Whether fitted nodes count their edges to new ones, as they do from release 0.4.
+    counts_new_edges: bool = added(False)
 
     strengths_: dict[Hashable, float] = fitted()
 
@@ -128,13 +132,14 @@ class AttributesAround(NamedColumns):
         return super().fit(fitting, graph, *tables)
 
     def columns(self, graph: Source, combined: sp.csr_array, channels: list[sp.csr_array]) -> Named:
-        meanings = graph.context.schema.columns
+        columns = graph.context.schema.columns
+        names = None if columns is None else columns.names
         by_column = as_sparse(graph.context.attributes[:, self.chosen_]).T.tocsr()
         combined = _unweighted(combined)
         named = zip(self.channel_names, channels, strict=True)
         apart = {channel: _unweighted(edges) for channel, edges in named if channel}
         for position, index in enumerate(self.chosen_):
-            name = f"x{index}" if meanings is None else column_names([meanings[index]])[0]
+            name = f"x{index}" if names is None else names[index]
             values = by_column[position : position + 1].toarray()[0].astype(float)
             means = _mean(values, combined)
             yield name, values
@@ -168,11 +173,6 @@ class EdgesAround(NamedColumns):
         self.has_times_ = events is not None and events.times is not None
         return self._fit_to(graph, self._named(graph, summaries, names))
 
-    def is_local(self, graph: Source) -> bool:
-        # Without an old edge, the latest of all new ones sets the clock.
-        events = graph.context.events
-        return not self.has_times_ or (events is not None and len(events.ends) > 0)
-
     def columns(self, graph: Source) -> Named:
         return self._named(graph, *edge_summaries(graph.context, _EDGE_STATISTICS, graph.new))
 
@@ -193,7 +193,7 @@ def _fullest(matrix: sp.csr_array, most: int) -> np.ndarray:
 
 
 def _around(name: str, values: np.ndarray, edges: sp.csr_array, wanted: tuple[str, ...]) -> Named:
-    found = dict(group_statistics(entry_rows(edges), shared(values)[edges.indices], len(values)))
+    found = dict(group_statistics(entry_rows(edges), values[edges.indices], len(values)))
     return ((f"{name}_{statistic}", found[statistic]) for statistic in wanted)
 
 
@@ -203,7 +203,7 @@ def _unweighted(edges: sp.csr_array) -> sp.csr_array:
 
 def _mean(values: np.ndarray, unweighted: sp.csr_array) -> np.ndarray:
     """Return the mean of the neighbours' known values, or NaN."""
-    is_known = ~np.isnan(shared(values))
+    is_known = ~np.isnan(values)
     sums = unweighted @ np.where(is_known, values, 0)
     counts = np.diff(unweighted.indptr) if is_known.all() else unweighted @ is_known
     return sums / np.where(counts > 0, counts, np.nan)
@@ -217,7 +217,8 @@ class NeighborFeatures(BaseEmbedding):
     its spread and extremes;
     the same of the edge attributes; and the ages of a node's first and last edge. Each
     neighbour counts once. Where there is nothing to measure, a column has its mean.
-    A node that comes after the fit changes no fitted node's row, not even its core number.
+    In a later graph every edge counts, also those of new nodes. That takes one pass over
+    the graph, after which its rows are looked up.
 
     Parameters
     ----------
@@ -257,14 +258,20 @@ class NeighborFeatures(BaseEmbedding):
         channels = recipe.fit("channels", steps.Channels(most=MOST_CHANNELS), GRAPH, LINKS)
         names, tables = channels.names(recipe.graph), (GRAPH, LINKS, "channels")
         is_weighted = tuple(bool((m.data != 1).any()) for m in recipe.output("channels"))
+        topology = Topology(channel_names=names, is_weighted=is_weighted, counts_new_edges=True)
         parts = (
-            recipe.add("topology", Topology(channel_names=names, is_weighted=is_weighted), *tables),
+            recipe.add("topology", topology, *tables),
             recipe.add(
                 "attributes", AttributesAround(most=self.max_columns, channel_names=names), *tables
             ),
             recipe.add("edges", EdgesAround(most=self.max_columns), GRAPH),
         )
         recipe.add("output", steps.Join(weights=(1,) * len(parts)), *parts)
+
+    def _transform(self, X: Graph) -> np.ndarray:
+        if self.steps_["topology"].settings["counts_new_edges"]:
+            return self._transform_both_ways(X)
+        return super()._transform(X)
 
     def _column_names(self) -> list[str]:
         names = [

@@ -12,6 +12,7 @@ from skembed._parameters import NONE, integer
 from skembed.graph import (
     METAPATH,
     Graph,
+    Roles,
     as_csr,
     as_graph,
     context_of,
@@ -81,7 +82,10 @@ def metapath_layers(
 
     layers = {name: layer(name, steps) for name, steps in paths.items()}
     ends = context.cut(members[names.index(end_types.pop())])
-    return view(ends.derive(adjacency=None, layers=layers, events=None, edge_columns=()))
+    roles = Roles(node_id=ends.roles.node_id, node_type=ends.roles.node_type)
+    return view(
+        ends.derive(adjacency=None, layers=layers, events=None, edge_columns=None, roles=roles)
+    )
 
 
 def _by_name(metapaths: Any) -> dict[Hashable, Any]:

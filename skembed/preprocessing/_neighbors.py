@@ -48,7 +48,7 @@ class KNeighborsGraph(
     --------
     >>> from skembed.preprocessing import KNeighborsGraph
     >>> KNeighborsGraph(n_neighbors=1).fit_transform([[0.0], [1.0], [5.0], [6.0]])
-    Graph(4 of 4 nodes, 2 edges, 1 attributes)
+    Graph(4 of 4 nodes, 4 directed edges, 1 attributes)
     """
 
     def __init__(
@@ -69,7 +69,7 @@ class KNeighborsGraph(
         ).fit(X)
         nearest = _nearest(search) if n_neighbors else np.empty((1, 0))
         sources = np.repeat(np.arange(n_rows), n_neighbors)
-        self.graph_ = Graph(edge_matrix(sources, nearest.ravel(), n_rows), X)
+        self.graph_ = Graph(edge_matrix(sources, nearest.ravel(), n_rows), X, directed=True)
         self.search_, self.row_hashes_ = search, _hash_rows(self.graph_.attributes)
         return self
 

@@ -1,12 +1,14 @@
 """The known labels around each node."""
 
-from collections.abc import Mapping
-from typing import Any, ClassVar
+from collections.abc import Iterable, Mapping
+from itertools import islice
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 import torch
+from sklearn.model_selection import check_cv
 from sklearn.utils.validation import column_or_1d
 from torch import Tensor
 
@@ -15,12 +17,25 @@ from skembed._labels import refuse_unknown_marker, task_of
 from skembed._limits import require_memory
 from skembed._parameters import Rule, integer, one_of
 from skembed.base import GRAPH, LINKS, BaseEmbedding, Recipe
-from skembed.graph import Context, as_frame, as_indicators
+from skembed.graph import Context, as_frame, as_graph, as_indicators
 from skembed.linalg import EdgeOperator, SparseOperator
 from skembed.preprocessing._features import MOST_CHANNELS
+from skembed.results import indexed_by
 from skembed.steps import Fitting, Source, Step, fitted
 
 _HOPS = 2
+_MOST_SPLITS = 999
+_SPLITS = Rule(
+    "a splitter or an iterable of (train, test) positions",
+    lambda cv: not isinstance(cv, str) and (hasattr(cv, "split") or isinstance(cv, Iterable)),
+)
+
+
+class _Labels(NamedTuple):
+    #: A named column of numbers for each class, label or target.
+    table: pd.DataFrame
+    #: The training and test rows of each split, or None for random folds.
+    splits: list[tuple[np.ndarray, np.ndarray]] | None
 
 
 class TargetsAround(Step):
@@ -42,12 +57,12 @@ class TargetsAround(Step):
 
     def fit(self, fitting: Fitting, graph: Source, walks: list[sp.csr_array]) -> None:
         assert fitting.labelled is not None
-        n_nodes, (nodes, table) = graph.context.n_nodes, fitting.labelled
-        table = table.groupby(nodes).mean()  # a view may repeat a node
+        n_nodes, (nodes, labels) = graph.context.n_nodes, fitting.labelled
+        table = labels.table.groupby(nodes).mean()  # a view may repeat a node
         self.targets_ = np.zeros((n_nodes, table.shape[1]), np.float32)
         self.targets_[table.index] = table
         self.folds_ = np.zeros(n_nodes, np.int32)
-        self.folds_[table.index] = 1 + fitting.rng.permutation(len(table)) % self.n_folds
+        self._assign_folds(fitting, table.index)
         seen = (self._sees(fold) for fold in range(self.n_folds + 1))
         means = [self.targets_[rows].sum(axis=0, dtype=float) / max(rows.sum(), 1) for rows in seen]
         self.priors_ = np.array(means, np.float32)
@@ -67,7 +82,7 @@ class TargetsAround(Step):
             known = np.column_stack([np.where(sees[:, None], self.targets_, 0), sees])
             prior, blocks = graph.on_device(self.priors_[fold]), []
             # A fold sees fewer labels than a node without one does, which must not show.
-            gain = self.n_folds / (self.n_folds - 1) if fold else 1
+            gain = self._gain(fold) if fold else 1
             for walk in operators:
                 spread = graph.on_device(known)
                 for _ in range(_HOPS):
@@ -77,10 +92,52 @@ class TargetsAround(Step):
             out[rows] = torch.hstack(blocks)
         return out
 
+    def _assign_folds(self, fitting: Fitting, labelled: pd.Index) -> None:
+        self.folds_[labelled] = 1 + fitting.rng.permutation(len(labelled)) % self.n_folds
+
+    def _gain(self, fold: int) -> float:
+        return self.n_folds / (self.n_folds - 1)
+
     def _sees(self, fold: int) -> np.ndarray:
         return (self.folds_ > 0) & (self.folds_ != fold)
 
 
+class TargetsAroundInSplits(TargetsAround):
+    """The same, where a node sees the training labels of the first split that tests it.
+
+    The nodes that no split tests are the last fold, which sees no label.
+    """
+
+    #: For each split, the labels of other folds that it lacks. Without any, it has no columns.
+    withheld_: np.ndarray = fitted(by_node=True, inherited=False)
+
+    def fit(self, fitting: Fitting, graph: Source, walks: list[sp.csr_array]) -> None:
+        super().fit(fitting, graph, walks)
+        self.priors_[-1] = self.priors_[0]
+
+    def _assign_folds(self, fitting: Fitting, labelled: pd.Index) -> None:
+        assert fitting.labelled is not None
+        nodes, (_, splits) = fitting.labelled
+        self.folds_[labelled] = self.n_folds
+        for fold, (_, test) in reversed(list(enumerate(splits, 1))):
+            self.folds_[nodes[test]] = fold
+        self.withheld_ = np.zeros((len(self.folds_), 0), bool)
+        for fold, (train, _) in enumerate(splits, 1):
+            lacking = np.setdiff1d(labelled[self.folds_[labelled] != fold], nodes[train])
+            if len(lacking) and not self.withheld_.size:
+                self.withheld_ = np.zeros((len(self.folds_), len(splits)), bool)
+            self.withheld_[lacking, fold - 1 : fold] = True
+
+    def _gain(self, fold: int) -> float:
+        return float(np.sum(self.folds_ > 0) / max(self._sees(fold).sum(), 1))
+
+    def _sees(self, fold: int) -> np.ndarray:
+        if fold == self.n_folds:
+            return np.zeros(len(self.folds_), bool)
+        return super()._sees(fold) & ~self.withheld_[:, max(fold - 1, 0) : fold].any(axis=1)
+
+
+@indexed_by(as_graph)
 class NeighborTargetEncoder(BaseEmbedding):
     """The known labels one and two hops around each node, by layer and direction.
 
@@ -91,9 +148,12 @@ class NeighborTargetEncoder(BaseEmbedding):
     Parameters
     ----------
     task : {"auto", "classification", "regression", "multilabel"}, default="auto"
-        With "auto", numbers are averaged if they have fractions or very many values.
-    cv : int, default=10
-        The labelled nodes are split into this many folds, each of which sees only the others.
+        With "auto", numbers with fractions, or that mostly differ, are averaged. Other whole
+        numbers are classes if they are few, and otherwise a question.
+    cv : int, cross-validation splitter or iterable, default=10
+        A number splits the labelled nodes into so many random folds, each of which sees only
+        the labels of the others. With up to 999 splits of your own, a node sees the training
+        labels of the first split that tests it, and none if no split does.
     random_state : int, RandomState or None, default=0
         Draws the folds.
 
@@ -113,22 +173,51 @@ class NeighborTargetEncoder(BaseEmbedding):
 
     _rules: ClassVar[Mapping[str, Rule]] = {
         "task": one_of("auto", "classification", "regression", "multilabel"),
-        "cv": integer(2, 100),
+        "cv": integer(2, 100) | _SPLITS,
     }
 
-    def __init__(self, *, task: str = "auto", cv: int = 10, random_state: Any = 0) -> None:
+    def __init__(self, *, task: str = "auto", cv: Any = 10, random_state: Any = 0) -> None:
         self.task = task
         self.cv = cv
         self.random_state = random_state
 
+    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
+        """Learn the labels ``y`` of the selected nodes. ``groups`` goes to the splitter ``cv``."""
+        return self._fit(X, y, groups=groups)
+
+    def fit_transform(self, X: Any, y: Any = None, groups: Any = None) -> np.ndarray:
+        """Fit, and return the rows of the selected nodes."""
+        return self.fit(X, y, groups).transform(X)
+
     def _uses_labels(self) -> bool:
         return True
 
-    def _read_labels(self, y: Any, n_nodes: int) -> pd.DataFrame:
-        """Return a named column of numbers for each class, label or target."""
+    def _read_labels(self, y: Any, n_nodes: int, groups: Any = None) -> _Labels:
         table = as_frame(y.toarray() if sp.issparse(y) else as_indicators(y))
         table = pd.DataFrame(table).reset_index(drop=True).infer_objects()
-        task = task_of(table.to_numpy()) if self.task == "auto" else self.task
+        return _Labels(self._as_numbers(table, n_nodes), self._splits(table, groups))
+
+    def _splits(
+        self, table: pd.DataFrame, groups: Any
+    ) -> list[tuple[np.ndarray, np.ndarray]] | None:
+        if not _SPLITS.allows(self.cv):
+            if groups is not None:
+                raise ValueError("groups needs a cv that reads them, such as GroupKFold().")
+            return None
+        rows = np.arange(len(table))
+        found = check_cv(self.cv).split(rows[:, None], table.squeeze(axis=1).to_numpy(), groups)
+        try:
+            splits = [(rows[train], rows[test]) for train, test in islice(found, _MOST_SPLITS + 1)]
+        except IndexError as error:
+            raise ValueError(
+                f"cv must give positions among the {len(rows)} labelled nodes: {error}"
+            ) from None
+        if not 0 < len(splits) <= _MOST_SPLITS:
+            raise ValueError(f"cv must give from 1 to {_MOST_SPLITS} splits.")
+        return splits
+
+    def _as_numbers(self, table: pd.DataFrame, n_nodes: int) -> pd.DataFrame:
+        task = task_of(table) if self.task == "auto" else self.task
         if task != "classification":
             values = table.to_numpy(np.float32)
             if not np.isfinite(values).all():
@@ -146,7 +235,12 @@ class NeighborTargetEncoder(BaseEmbedding):
     def _recipe(self, recipe: Recipe) -> None:
         channels = recipe.fit("channels", steps.Channels(most=MOST_CHANNELS), GRAPH, LINKS)
         walks = recipe.add("walks", steps.WalkMatrices(), "channels")
-        step = TargetsAround(n_folds=self.cv, channel_names=channels.names(recipe.graph))
+        names, splits = channels.names(recipe.graph), recipe.labels.splits
+        step = (
+            TargetsAround(n_folds=self.cv, channel_names=names)
+            if splits is None
+            else TargetsAroundInSplits(n_folds=len(splits) + 1, channel_names=names)
+        )
         recipe.add("targets", step, GRAPH, walks)
 
     def _column_names(self) -> list[str]:

@@ -3,7 +3,6 @@
 import numpy as np
 import scipy.sparse as sp
 
-from skembed._halo import common, shared
 from skembed._kernels import kernel
 from skembed.graph import entry_rows, keep_entries, row_sums
 
@@ -28,10 +27,10 @@ def pagerank(incoming: sp.csr_array, outgoing: sp.csr_array, is_new: np.ndarray)
 
     # With the same start for every node, sinks need no special case: the scale absorbs them.
     ranks = flow(1.0 * ~is_new, ~is_new)
-    handed_on = shared(ranks * shares, reach=np.inf)
+    handed_on = ranks * shares
     if is_new.any():
         ranks = ranks + flow(is_new * (1 + incoming @ handed_on), is_new)
-    return ranks / common(ranks[is_new == is_new.all()].sum())
+    return ranks / ranks[is_new == is_new.all()].sum()
 
 
 def clustering(links: sp.csr_array, is_new: np.ndarray) -> np.ndarray:
@@ -41,11 +40,6 @@ def clustering(links: sp.csr_array, is_new: np.ndarray) -> np.ndarray:
     ranks = np.lexsort([degrees, ~is_new]).argsort()
     upward = keep_entries(links, ranks[entry_rows(links)] < ranks[links.indices])
     triangles = _triangles(links.indptr, links.indices, upward.indptr, upward.indices)
-    whole, places = common(links), shared(np.where(is_new, -1, np.arange(len(is_new))))
-    if whole is not links:  # a piece lacks the links among its old nodes
-        whole = whole if whole.has_sorted_indices else whole.sorted_indices()
-        old = keep_entries(links, ~is_new[links.indices])
-        triangles += _links_among(old.indptr, places[old.indices], whole.indptr, whole.indices)
     return 2 * triangles / np.maximum(degrees * (degrees - 1), 1)
 
 
@@ -55,36 +49,11 @@ def core_numbers(links: sp.csr_array, is_new: np.ndarray) -> np.ndarray:
     Old nodes keep theirs. A new one has the largest k with k neighbours of at least k.
     """
     degrees, old = np.diff(links.indptr), keep_entries(links, ~is_new[entry_rows(links)])
-    cores = shared(_peel(old.indptr, old.indices, np.diff(old.indptr)), reach=np.inf)
+    cores = _peel(old.indptr, old.indices, np.diff(old.indptr))
     if not is_new.any():
         return cores
     readers = keep_entries(links, is_new[entry_rows(links)]).T.tocsr()
     return _peel(readers.indptr, readers.indices, np.where(is_new, degrees, cores))
-
-
-@kernel
-def _links_among(
-    group_bounds: np.ndarray, members: np.ndarray, bounds: np.ndarray, neighbours: np.ndarray
-) -> np.ndarray:
-    """Count the links within each group, by looking the shorter list up in the longer."""
-    counts = np.zeros(len(group_bounds) - 1)
-    for row in range(len(counts)):
-        group = np.sort(members[group_bounds[row] : group_bounds[row + 1]])
-        for node in group:
-            around = neighbours[bounds[node] : bounds[node + 1]]
-            is_short = len(around) < len(group)
-            counts[row] += _n_found(around, group) if is_short else _n_found(group, around)
-    return counts / 2
-
-
-@kernel
-def _n_found(wanted: np.ndarray, ordered: np.ndarray) -> int:
-    total = 0
-    for value in wanted:
-        at = np.searchsorted(ordered, value)
-        if at < len(ordered) and ordered[at] == value:
-            total += 1
-    return total
 
 
 @kernel

@@ -26,7 +26,7 @@ class Source:
     @cached_property
     def attributes(self) -> Table:
         """The nodes' attributes, followed by summaries of their edges' attributes."""
-        if not self.context.schema.edge_columns:
+        if not self.context.schema.edge_columns.width:
             return self.context.attributes
         return as_attributes(side_by_side([self.context.attributes, self.summaries()], True))
 

@@ -51,7 +51,7 @@ def test_entries_are_copied_in_and_out(planted):
 
 def test_the_key_is_the_content_of_the_graph(planted, trainings):
     edges, attributes = planted[0].adjacency, planted[0].attributes.toarray()
-    for graph in planted[0], Graph(edges.toarray(), attributes):
+    for graph in planted[0], Graph(edges.toarray(), attributes, directed=False):
         quick("DiffusionEmbedding").fit(graph)
     assert len(trainings) == 1
     attributes[77, 5] += 1

@@ -129,5 +129,5 @@ def test_bad_growth(grow, message):
 def test_repr():
     assert (
         repr(GRAPH[:1])
-        == "Graph(1 of 4 nodes, 3 directed edges, 2 attributes, node types ['x', 'y'])"
+        == "Graph(1 of 4 nodes, 3 edges read as undirected, 2 attributes, node types ['x', 'y'])"
     )

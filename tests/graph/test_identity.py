@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
-from sklearn.model_selection import cross_val_score
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 
 from skembed import DiffusionEmbedding, Graph
 from skembed.evaluation import (
@@ -163,3 +163,40 @@ def test_scores_plots_and_files_join_by_id(named, tmp_path):
     for name, vectors in ("a", fitted), ("b", table.sort_index()):
         write_word2vec(vectors, graph[:9], tmp_path / name)
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("first_id", "name"), [(None, "id"), (0, "id"), (0, None), (1, "id"), (1, None)]
+)
+def test_every_fold_refuses_labels_by_id_in_another_order(planted, first_id, name):
+    ids = np.arange(120) + (first_id or 0)
+    graph = Graph(
+        planted[0].adjacency, planted[0].attributes, node_ids=None if first_id is None else ids
+    )
+    y = pd.Series(planted[1], pd.Index(ids, name=name)).sample(frac=1, random_state=0)
+    for train, _ in KFold(3, shuffle=True, random_state=0).split(y):
+        with pytest.raises(ValueError, match=r"graph\.align"):
+            NodeAttributes().fit(graph[train], y.iloc[train])
+    try:
+        scores = classification_scores(graph, y, classifier=with_classifier(NodeAttributes()))
+    except ValueError as error:
+        assert "align" in str(error)  # noqa: PT017
+    else:
+        assert scores.micro_f1.min() > 0.7
+
+
+def test_row_numbers_pass_in_nested_folds_of_a_part_of_the_graph(planted):
+    ids = np.random.default_rng(0).permutation(120)
+    graph = Graph(planted[0].adjacency, planted[0].attributes, node_ids=ids)
+    search = GridSearchCV(
+        with_classifier(NodeAttributes()), {"clf__tol": [0.1]}, cv=2, error_score="raise"
+    )
+    folds, rows = KFold(2, shuffle=True, random_state=0), np.arange(20, 120)
+    for y in pd.Series(planted[1])[rows], pd.Series(planted[1][rows]):
+        assert cross_val_score(search, graph[rows], y, cv=folds, error_score="raise").mean() > 0.7
+
+
+def test_ids_of_the_users_own_pass_beside_a_graph_without_ids(planted):
+    y = pd.Series(planted[1], pd.RangeIndex(1, 121, name="customer"))
+    model = with_classifier(NodeAttributes())
+    assert cross_val_score(model, planted[0], y, error_score="raise").mean() > 0.7

@@ -2,6 +2,7 @@ import bz2
 import contextlib
 import gzip
 import lzma
+import tracemalloc
 import zipfile
 
 import numpy as np
@@ -12,6 +13,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from skembed.io import read_graph
+from skembed.preprocessing import NodeAttributes
 from tests.helpers import raw_file
 
 EDGES = "source,target,weight\n007,7,1.5\nNA,Port Vale,2\n7,NA,3\n"
@@ -61,6 +63,8 @@ def edges_of(graph):
         "% by hand\n" + EDGES,
         EDGES.replace("source,target,weight", ":START_ID(User),:END_ID(User),weight:float"),
         EDGES.replace(",", ",,"),
+        EDGES.replace("1.5", "1.5,,"),
+        EDGES.replace("weight", "weight,"),
     ],
 )
 def test_the_form_of_a_file_changes_nothing(write, text):
@@ -120,7 +124,12 @@ def test_headers_and_columns(write, text, options, expected):
         ("a,b;c\nc;a,b\n", "sep="),
         ("a,#b\n#b,a\n", "comment=None"),
         ("1,2\n3,4,5\n", "line 2"),
-        ("1,2\n3,4\n5\n", "empty in row 2"),
+        ("1,2\n3,4\n5\n", "line 3, '5', does not have the 2 cells.*adjlist"),
+        ("1,2\n3,4\n5,\n", "empty in row 2"),
+        ("ann\nbob cy\ncy di\n", "line 2.*adjlist"),
+        ("0 7\n1 7 8 9\n2 8 9\n", "line 2.*adjlist"),
+        ("% bip unweighted\n1 1\n1 2\n", "source_type="),
+        ("user,item,stars\n1,1,4\n1,2,5\n", "source_type="),
         ("source,target\n1,2\nsource,target\n", "comes again"),
         ("", "no rows"),
         ("source,target\né,a\n".encode("latin-1"), "encoding="),
@@ -227,21 +236,6 @@ def test_ids_stay_text_far_into_a_large_file(write):
     assert graph.node_ids.tolist() == ["100", "200", "007", "7"]
 
 
-@pytest.mark.parametrize("collide", [False, True])
-def test_large_files_are_numbered_like_small_ones(write, monkeypatch, collide):
-    ends = np.random.default_rng(0).integers(9000, size=(100_000, 2))
-    path = write("source,target\n" + "".join(f"é{a},é{b}\n" for a, b in ends))
-    expected = read_graph(path)
-    monkeypatch.setattr("skembed.io._numbering._MANY_ROWS", 0)
-    if collide:
-        monkeypatch.setattr(
-            "skembed.io._fingerprints._fingerprints", lambda _, bounds: np.diff(bounds).astype("u8")
-        )
-    graph = read_graph(path)
-    assert graph.node_ids.equals(expected.node_ids)
-    assert (graph.adjacency != expected.adjacency).nnz == 0
-
-
 def test_parquet_ids_meet_text_ids(write, tmp_path):
     pd.DataFrame({"id": [2, 1], "x": [5, 6]}).to_parquet(tmp_path / "nodes.parquet")
     graph = read_graph(write("1 2\n2 1\n"), tmp_path / "nodes.parquet", attributes=["x"])
@@ -287,3 +281,35 @@ def test_a_published_multiplex_graph():
     files = raw_file("CS-Aarhus_multiplex.edges"), raw_file("CS-Aarhus_nodes.txt")
     graph = read_graph(*files, layer=0, weight=3)
     assert (len(graph), list(graph.layers)) == (61, [1, 2, 3, 4, 5])
+
+
+@pytest.mark.parametrize("row", ["```", "3,41", "3,41,Oslo,more", "Exported today"])
+def test_a_node_row_of_another_length_is_named(write, row):
+    nodes = write(f"id,age,city\n1,33,Oslo\n2,41,\n{row}\n", "nodes.csv")
+    with pytest.raises(ValueError, match=f"line 4, '{row}'"):
+        read_graph(write("1,2\n2,1\n"), nodes, attributes=["age"])
+
+
+@pytest.mark.parametrize(
+    "essay", ["word " * 300_000, 'so, "he" said\n' * 20_000], ids=["plain", "quoted"]
+)
+def test_a_long_cell_is_no_fault(write, essay):
+    table = pd.DataFrame({"id": [1, 2], "essay": [essay, "short"], "age": [33, 41]})
+    graph = read_graph(
+        write("1,2\n2,1\n"), write(table.to_csv(index=False), "nodes.csv"), attributes=["age"]
+    )
+    assert graph.attributes.toarray().ravel().tolist() == [33, 41]
+
+
+def test_a_tiny_file_needs_little_memory(write):
+    tracemalloc.start()
+    read_graph(write(EDGES), weight="weight")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2**23
+
+
+def test_a_later_header_may_be_in_capitals(write):
+    files = [write(f"{h}\n1,33\n2,41\n", f"{len(h)}.csv") for h in ("id,age", "ID, AGE")]
+    first, later = (read_graph(write("1,2\n2,1\n"), path, attributes=["age"]) for path in files)
+    assert NodeAttributes().fit(first).transform(later).ravel().tolist() == [33, 41]

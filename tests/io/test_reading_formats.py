@@ -4,6 +4,8 @@ import sys
 import networkx as nx
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import scipy.io
 import scipy.sparse as sp
@@ -93,7 +95,9 @@ def test_an_option_that_cannot_apply_is_refused(name, option):
         read_graph(name, **option)
 
 
-@pytest.mark.parametrize("suffix", ["mtx", "graphml", "gml", "xlsx", "parquet", "gz", "zip"])
+@pytest.mark.parametrize(
+    "suffix", ["mtx", "graphml", "gml", "gexf", "net", "xlsx", "parquet", "gz", "zip"]
+)
 def test_a_file_that_is_not_what_its_suffix_says(tmp_path, suffix):
     (tmp_path / f"a.{suffix}").write_text("source,target\n1,2\n")
     with pytest.raises(ValueError, match=f"Cannot read a.{suffix}"):
@@ -118,3 +122,69 @@ def test_vectors_are_compressed_by_suffix(tmp_path, suffix):
     write_word2vec(np.eye(2), Graph(node_ids=["a", "b"]), f"v.txt.{suffix}")
     (path,) = tmp_path.iterdir()
     assert read_bytes(path) == b"2 2\na 1 0\nb 0 1\n"
+
+
+@pytest.mark.parametrize("kind", [nx.Graph, nx.DiGraph])
+@pytest.mark.parametrize("suffix", ["gexf", "net", "gml", "graphml"])
+def test_a_networkx_file_keeps_its_direction(suffix, kind):
+    original = kind([("ann", "bo", {"weight": 2.5}), ("bo", "cy d", {"weight": 1.0})])
+    getattr(nx, f"write_{suffix}".replace("_net", "_pajek"))(original, f"a.{suffix}")
+    graph = read_graph(f"a.{suffix}", weight="weight").add_edges([("cy d", "ann")])
+    original.add_edge("cy d", "ann")
+    assert graph.node_ids.tolist() == ["ann", "bo", "cy d"]
+    assert_array_equal(graph.adjacency.toarray(), nx.to_numpy_array(original))
+    assert ("2 directed" in repr(read_graph(f"a.{suffix}"))) == original.is_directed()
+
+
+def test_an_adjacency_list_and_a_repeated_edge_in_gml(tmp_path):
+    (tmp_path / "a.adjlist").write_text("# by hand\n2 0 1 1\n\n3\n")
+    graph = read_graph("a.adjlist")
+    assert (graph.node_ids.tolist(), graph.adjacency.toarray()[2].tolist()) == (
+        [0, 1, 2, 3],
+        [1, 2, 0, 0],
+    )
+    edges = "edge [ source 1 target 2 ] edge [ source 2 target 1 ]"
+    (tmp_path / "a.gml").write_text(
+        f'Creator "graph [" graph [ node [ id 1 ] node [ id 2 ] {edges} ]'
+    )
+    assert read_graph("a.gml").adjacency.toarray().tolist() == [[0, 2], [2, 0]]
+
+
+VERTICES = '% people\n*Vertices 2\n1 "a"\n2 "b"\n'
+
+
+def test_an_empty_pajek_section_gives_no_direction(tmp_path):
+    (tmp_path / "a.net").write_text(VERTICES + "*Arcs\n*Edges\n1 2\n")
+    assert read_graph("a.net").adjacency.nnz == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (VERTICES + "*Arcs\n1 2\n*Edges\n2 1\n", r"one of \*Arcs"),
+        (VERTICES + "*Arcslist\n1 2 1\n", r"one of \*Arcs"),
+        (VERTICES.replace('"b"', '"a"'), "distinct labels"),
+        (VERTICES + "*Arcs\n1 3\n", "'1 3'"),
+        (VERTICES + "*Arcs\n1\n", "'1'"),
+        ("1 2\n2 3\n", r"\.txt"),
+    ],
+)
+def test_a_pajek_file_that_networkx_would_misread(tmp_path, text, message):
+    (tmp_path / "a.net").write_text(text)
+    with pytest.raises(ValueError, match=message):
+        read_graph("a.net")
+
+
+def test_parquet_keeps_long_integers_and_declared_categories():
+    long = 1_500_000_000_000_000_001
+    pq.write_table(pa.table({"source": [long, long + 1], "target": [long + 1, None]}), "e.parquet")
+    nodes = pa.table({"id": [long, long + 1, 3], "firm": [long, long + 1, None]})
+    pq.write_table(nodes, "n.parquet")
+    graph = read_graph(
+        "e.parquet", "n.parquet", attributes=["firm"], categorical=["firm"], missing=[""]
+    )
+    assert graph.attribute_names == [f"firm={long}", f"firm={long + 1}"]
+    assert graph.adjacency[0, 1] == graph.adjacency.sum() == 1
+    nodes.to_pandas().assign(firm=pd.Categorical([17, 4, None])).to_parquet("n.parquet")
+    graph = read_graph("e.parquet", "n.parquet", attributes=["firm"], missing=[""])
+    assert graph.attribute_names == ["firm=4", "firm=17"]

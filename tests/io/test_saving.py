@@ -2,6 +2,9 @@ import datetime
 import errno
 import json
 import pickle
+import re
+import subprocess
+import sys
 import uuid
 import zipfile
 from pathlib import Path
@@ -195,3 +198,29 @@ def test_gensim_reads_word2vec_files(binary, tmp_path):
 def test_word2vec_refuses_ids_that_it_would_garble(ids, tmp_path):
     with pytest.raises(ValueError, match=f"node id '{ids[0]}'"):
         write_word2vec(np.eye(2), Graph(node_ids=ids), tmp_path / "vectors")
+
+
+@pytest.mark.parametrize("setting", ["n_hops", "rank", "width"])
+def test_a_loaded_model_keeps_the_limits_of_a_fit(planted, tmp_path, setting):
+    save(quick("DiffusionEmbedding").fit(planted[0]), tmp_path / "good")
+    with zipfile.ZipFile(tmp_path / "good") as good, zipfile.ZipFile(tmp_path / "bad", "w") as bad:
+        for name in good.namelist():
+            huge = f'["{setting}", 400000000]'.encode()
+            bad.writestr(name, re.sub(rf'\["{setting}", \d+\]'.encode(), huge, good.read(name)))
+    with pytest.raises(ValueError, match=f"{setting}.*400000000"):
+        load(tmp_path / "bad")
+
+
+def test_the_next_save_clears_what_a_killed_one_left_and_spares_a_running_one(tmp_path):
+    script = (
+        "import sys; from skembed._files import atomic_write\n"
+        "with atomic_write(sys.argv[1]) as file: file.write(b'half'); print(flush=True); input()"
+    )
+    command = [sys.executable, "-c", script, tmp_path / "graph"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as writer:
+        writer.stdout.readline()
+        save(Graph([[0]]), tmp_path / "graph")
+        assert len(list(tmp_path.rglob("graph"))) == 2
+        writer.kill()
+    save(Graph([[0]]), tmp_path / "graph")
+    assert [path.name for path in tmp_path.iterdir()] == ["graph"]

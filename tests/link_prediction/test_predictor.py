@@ -48,7 +48,7 @@ def test_features_match_the_dense_formulas(seed):
     D = nx.to_numpy_array(nx.gnp_random_graph(12, 0.2, seed, directed=True))
     A = np.maximum(D, D.T)
     pairs, W = np.argwhere((A == 0) & ~np.eye(12, dtype=bool)), np.diag(1 / A.sum(axis=1).clip(1))
-    table = described(Graph(D), pairs[::-1])[::-1]
+    table = described(Graph(D, directed=True), pairs[::-1])[::-1]
     for name, matrix in {
         "common_neighbors": A @ A,
         "resource_allocation": A @ W @ A,
@@ -65,7 +65,7 @@ def test_features_match_the_dense_formulas(seed):
 
 def test_the_reverse_edge_and_recency():
     edges = {"source": list("abc"), "target": list("bca"), "day": [1, 4, 10]}
-    table = described(Graph.from_edges(edges, time="day"), [("b", "a"), ("b", "c")])
+    table = described(Graph.from_edges(edges, time="day", directed=True), [("b", "a"), ("b", "c")])
     assert table[["edge", "reverse_edge", "pair_age"]].to_numpy().tolist() == [[0, 1, 9], [1, 0, 6]]
     assert table["source_last_edge_age"].tolist() == [6, 6]
 

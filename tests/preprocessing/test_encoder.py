@@ -74,8 +74,10 @@ def test_integer_ids_are_found_among_gaps_and_their_text_is_a_question():
 def test_a_newer_graph_is_served_without_a_refit(trainings):
     fitted, rows = encoder().fit(ROWS[["payer"]]), pd.DataFrame({"payer": ["new", "u0", "new"]})
     grown = GRAPH.add_nodes(np.ones((1, 32)), node_ids=["new"]).add_edges([("new", "u0")])
-    expected = fitted.embedding_.transform(grown[[120, 0, 120]])
-    assert_array_equal(fitted.set_params(graph=grown).transform(rows), expected)
+    one_way = fitted.embedding_.transform(grown[[120, 0, 120]])
+    vectors = fitted.set_params(graph=grown).transform(rows)
+    assert_array_equal(vectors[::2], one_way[::2])
+    assert 0.01 < abs(vectors[1] - one_way[1]).max() < 1  # u0 has gained an edge
     assert len(trainings) == 1
 
 

@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
+from sklearn.model_selection import KFold
 
-from skembed import Graph, load, save
+from skembed import load, save
 from skembed.datasets import make_graph
 from skembed.evaluation import most_similar
 from skembed.preprocessing import NeighborFeatures, NeighborTargetEncoder
@@ -19,9 +20,9 @@ TANGLED = [*NEIGHBOURS, list(range(30)), [-2, -3, -4, 1, 2], [-2, -3, -4, 1]]
 
 
 @pytest.mark.parametrize("kind", ["plain", "layers", "bare", "events"])
-@pytest.mark.parametrize("model", [NeighborFeatures(), NeighborTargetEncoder(cv=3)], ids=str)
-def test_each_new_node_gets_the_row_of_the_full_path(model, kind, no_whole_graph):  # noqa: F811
-    model.fit(base(kind)[:60], np.arange(60) % 3)
+@pytest.mark.parametrize("cv", [3, KFold(3)], ids=str)
+def test_each_new_node_gets_the_row_of_the_full_path(cv, kind, no_whole_graph):  # noqa: F811
+    model = NeighborTargetEncoder(cv=cv).fit(base(kind)[:60], np.arange(60) % 3)
     expected = full_path(model, grown(kind, TANGLED))
     no_whole_graph()
     graph = grown(kind, TANGLED)
@@ -30,13 +31,18 @@ def test_each_new_node_gets_the_row_of_the_full_path(model, kind, no_whole_graph
     assert_allclose(model.transform(graph), expected, rtol=1e-4, atol=1e-6)
 
 
-def test_a_new_core_number_counts_neighbours_of_at_least_that_core():
-    clique = Graph(1 - np.eye(4)).add_nodes(1).add_edges([(4, 0)])
-    model = NeighborFeatures().set_output(transform="pandas").fit(clique)
-    graph = clique.add_nodes(3).add_edges([(5, 0), (5, 1), (5, 4), (6, 5), (6, 2), (7, 6)])
-    rows = model.transform(graph[5:])
-    assert rows.core_number.tolist() == [2, 2, 1]
-    assert_allclose(rows.clustering, [2 / 6, 0, 0])
+@pytest.mark.parametrize("kind", ["plain", "bare", "events"])
+def test_features_of_a_later_graph_are_those_of_a_fit_on_it(kind, monkeypatch):
+    model, later = NeighborFeatures().fit(base(kind)), grown(kind, TANGLED)
+    rows = model.set_output(transform="pandas").transform(later)
+    expected = NeighborFeatures().set_output(transform="pandas").fit_transform(later)
+    # Where there is nothing to measure, each has the means of its own fit.
+    is_measured = rows != np.concatenate(
+        [s.means_ for s in model.steps_.values() if "means_" in s.arrays]
+    )
+    assert_frame_equal(rows[is_measured], expected[rows.columns][is_measured], rtol=1e-4)
+    monkeypatch.setattr(NeighborFeatures, "_runner_on", None)  # the second call is a look-up
+    assert_frame_equal(model.transform(later[3:9]), rows[3:9])
 
 
 def test_the_nearest_nodes_in_a_grown_graph(no_whole_graph):  # noqa: F811

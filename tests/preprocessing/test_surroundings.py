@@ -58,26 +58,22 @@ def test_attributes_and_edges_are_described_in_their_own_units():
     assert table.loc["e", "age_max"] == table["age_max"][:4].mean()
 
 
-def test_a_new_node_is_described_as_in_a_fit_and_moves_no_old_row(planted):
+def test_a_new_node_reads_the_labels_around_it_and_moves_no_old_row(planted):
     graph, y = planted
     around = graph.adjacency[[7]].indices
     grown = graph.add_nodes(np.ones((1, 12))).add_edges([(120, 7), *((120, n) for n in around)])
-    for fitted in NeighborFeatures().fit(graph), NeighborTargetEncoder().fit(graph[:80], y[:80]):
-        assert_allclose(fitted.transform(grown)[:120], fitted.embedding_, rtol=1e-5)
+    fitted = NeighborTargetEncoder().fit(graph[:80], y[:80])
+    assert_allclose(fitted.transform(grown)[:120], fitted.embedding_, rtol=1e-5)
     assert frame(fitted).transform(grown[120]).loc[120, f"y={y[7]}_hop1"] > 0.5
-    new, refit = (frame(NeighborFeatures()).fit(g).transform(grown[120]) for g in (graph, grown))
-    exact = ["degree", "clustering", "x3_mean", "x3_std", "x3_max"]
-    assert_allclose(new[exact], refit[exact], rtol=1e-5)
-    # A refit may raise the neighbours' core numbers, which a new node takes as they are.
-    cores = frame(NeighborFeatures()).fit_transform(graph).core_number[[7, *around]]
-    assert new.core_number[120] == max(k for k in range(len(cores) + 1) if sum(cores >= k) >= k)
 
 
-def test_new_nodes_move_no_old_row_on_layers():
+def test_an_old_node_counts_its_edges_to_new_ones_by_layer():
     graph, _ = make_graph(100, n_attributes=2, homophily={"calls": 0.8, "mail": 0.3})
     grown = graph.add_nodes(1).add_edges([(100, node) for node in range(80)], layer="calls")
-    fitted = NeighborFeatures().fit(graph)
-    assert_allclose(fitted.transform(grown[:100]), fitted.embedding_, rtol=1e-5)
+    fitted = frame(NeighborFeatures()).fit(graph)
+    gained = fitted.transform(grown[:100]) - fitted.transform(graph)
+    assert gained.degree_calls.tolist() == [1] * 80 + [0] * 20
+    assert not gained.degree_mail.any()
 
 
 def test_a_hub_costs_no_more_than_its_edges():
