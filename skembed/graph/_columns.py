@@ -184,7 +184,10 @@ class Columns(Record):
         for (name, kind), run in runs.items():
             first = run[0][1]
             if kind in COUNTED:
-                groups.append(ColumnGroup(name, kind, tuple(str(c.category) for _, c in run)))
+                values = tuple(str(column.category) for _, column in run)
+                is_sorted = kind != "category" or list(values) == sorted(values)
+                parsing = Parsing(order="text" if is_sorted else values)
+                groups.append(ColumnGroup(name, kind, values, parsing=parsing))
             elif len(run) > 1:
                 groups.append(ColumnGroup(name, kind, length=len(run)))
             else:

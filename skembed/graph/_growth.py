@@ -15,15 +15,15 @@ from skembed.graph._columns import Columns, match_names
 from skembed.graph._context import Context
 from skembed.graph._encoded import EncodedTable
 from skembed.graph._events import as_weights, edge_namer, with_reverses
-from skembed.graph._frames import are_tables, as_rows, filled_column
+from skembed.graph._frames import are_tables, as_rows, filled_column, is_table
 from skembed.graph._grown import Grown
-from skembed.graph._ids import as_index, as_node_ids, join_ids
-from skembed.graph._joining import in_node_order, is_numbering, take_by_id
+from skembed.graph._ids import as_index, as_node_ids, find_ids, join_ids
+from skembed.graph._joining import in_node_order, is_numbering
 from skembed.graph._numbering import typed_ids
 from skembed.graph._reader import read_later_table
 from skembed.graph._schema import Roles
 from skembed.graph._tables import read_nodes
-from skembed.graph._validation import as_csr, as_node_types, plain
+from skembed.graph._validation import as_csr, as_node_types, as_numbers, plain
 
 
 def append_nodes(old: Grown, attributes: Any, node_ids: Any, node_types: Any) -> Grown:
@@ -40,7 +40,12 @@ def append_nodes(old: Grown, attributes: Any, node_ids: Any, node_types: Any) ->
         if (had is None) != (given is None):
             state = "has no" if had is None else "needs"
             raise ValueError(f"This graph {state} {name}, and the same goes for new nodes.")
-    if not (n_nodes := np.shape(attributes)[0] if np.ndim(attributes) else n_nodes or np.size(ids)):
+    if attributes is not None:
+        attributes = attributes if is_table(attributes) else as_numbers(attributes, "attributes")
+        n_nodes = attributes.shape[0]
+    elif n_nodes is None and ids is not None:
+        n_nodes = len(ids)
+    if not n_nodes:
         raise ValueError("Pass at least one new node: its attributes, its id, or a number of them.")
     for name, given in ("node_ids", ids), ("node_types", types):
         if given is not None and given.shape != (n_nodes,):
@@ -62,38 +67,42 @@ def append_nodes(old: Grown, attributes: Any, node_ids: Any, node_types: Any) ->
     return replace(old, columns=columns, nodes=old.nodes.plus(**rows))
 
 
-def _identified(
-    old: Grown, attributes: Any, node_ids: Any, node_types: Any
-) -> tuple[Any, Any, Any]:
+def _identified(old: Grown, rows: Any, node_ids: Any, node_types: Any) -> tuple[Any, Any, Any]:
     """Return the new nodes' rows, ids and types in one order. The rows may hold the other two."""
-    roles, is_typed, listed = old.roles, old.has_typed_ids, None
-    if are_tables(attributes):
-        listed, attributes, node_types, _ = read_nodes(attributes, roles.node_id, None, is_typed)
-    elif (table := as_rows(attributes)) is not None:
-        attributes, named = table, _named_columns(table, roles.node_id, roles.node_type)
-        if node_types is None and roles.node_type in named:
-            node_types = filled_column(table, named[roles.node_type], "node")
-        if roles.node_id in named:
-            listed = as_index(filled_column(table, named[roles.node_id], "node"))
-        elif node_ids is None and table.index.name == roles.node_id is not None:
-            listed = as_index(table.index)
-    if listed is not None and node_ids is None:
-        node_ids, listed = listed, None
-        attributes = attributes.reset_index(drop=True)
-        node_types = None if node_types is None else np.asarray(node_types)
-    if node_ids is not None and is_typed:
+    rows, listed, listed_types = _with_own_ids(old, rows)
+    if listed is not None and node_ids is not None:
+        wanted = as_index(node_ids)
+        if old.has_typed_ids and not isinstance(listed[0], tuple):
+            wanted = as_index([node[1] if isinstance(node, tuple) else node for node in wanted])
+        # A column that is only called "id" may be of something else.
+        if not listed.equals(wanted) and (old.roles.node_id or wanted.isin(listed).any()):
+            order = find_ids(as_node_ids(listed), wanted, "the id column of attributes")
+            rows = rows.iloc[order].reset_index(drop=True)
+            listed_types = None if listed_types is None else listed_types[order]
+    node_ids = listed if node_ids is None else node_ids
+    node_types = listed_types if node_types is None else node_types
+    if node_ids is not None and old.has_typed_ids:
         node_ids, node_types = _with_types(node_ids, node_types)
     ids = None if node_ids is None else as_node_ids(node_ids)
-    if listed is not None and ids is not None:
-        has_pairs = is_typed and not isinstance(listed[0], tuple)
-        wanted = as_index([node for _, node in ids]) if has_pairs else ids
-        rows = pd.Series(range(len(listed)), listed)
-        rows = rows if listed.equals(wanted) else take_by_id(rows, wanted, "attributes")
-        attributes = attributes.iloc[rows].reset_index(drop=True)
-        if roles.node_type in attributes:
-            node_types = attributes[roles.node_type].to_numpy()
-    attributes, node_types = in_node_order(attributes, node_types, ids, node_ids)
-    return attributes, ids, None if node_types is None else as_node_types(node_types)
+    rows, node_types = in_node_order(rows, node_types, ids, node_ids)
+    return rows, ids, None if node_types is None else as_node_types(node_types)
+
+
+def _with_own_ids(old: Grown, rows: Any) -> tuple[Any, pd.Index | None, Any]:
+    """Return any table of rows as a frame, with the ids and the types that it holds."""
+    roles, id_name = old.roles, old.roles.node_id or "id"
+    if are_tables(rows):
+        listed, table, types, _ = read_nodes(rows, roles.node_id, None, old.has_typed_ids)
+        return table, listed, np.array(types)
+    if (table := as_rows(rows)) is None or not len(table):
+        return rows if table is None else table, None, None
+    named = _named_columns(table, id_name, roles.node_type)
+    cells = {role: filled_column(table, name, "node") for role, name in named.items()}
+    cells.setdefault(table.index.name, table.index)
+    if id_name not in cells or old.base.schema.node_ids is None:
+        return table, None, cells.get(roles.node_type) if roles.node_type else None
+    kinds = np.asarray(cells[roles.node_type]) if roles.node_type in named else None
+    return table.reset_index(drop=True), as_index(cells[id_name]), kinds
 
 
 def _with_types(node_ids: Any, node_types: Any) -> tuple[Any, Any]:
@@ -114,7 +123,8 @@ def _node_table(old: Grown, attributes: Any, n_nodes: int, types: set[str] | Non
         return EncodedTable(*read_later_table(pd.DataFrame(index=range(n_nodes)), columns, ()))
     if columns is not None and is_frame and not _is_matrix(attributes, columns):
         return EncodedTable(*read_later_table(attributes, columns, types))
-    if attributes is None or (is_frame and not base.n_columns and old.roles.node_id):
+    has_ids = is_frame and bool(old.roles.node_id or _named_columns(attributes, "id"))
+    if attributes is None or (has_ids and not base.n_columns):
         # A zero would be a claim in a column that is mostly filled.
         row = np.where(base.is_mostly_filled, np.nan, 0).astype(np.float32)
         return EncodedTable(sp.csr_array(row[None])[np.zeros(n_nodes, int)])

@@ -50,12 +50,15 @@ def read_delimited(
         raise ValueError("it has no rows. If ids start like comments, pass comment=None.")
     if layout.is_edge_list and (row := _NETWORKX_ROW.match(lines[0][0])):
         return _networkx_table(text, row[2]), row[2]
+    is_guessed = sep is None
     if sep is None or not (layout.is_edge_list or sep in text):
         sep = _find_separator([line[0] for line in lines], layout)
     rows = [_split(line[0], sep) for line in lines]
     n_titles = layout.count_titles(rows)
     if start := lines[n_titles].start():
         text = "\n" * text.count("\n", 0, start) + text[start:]  # line numbers stay
+    if is_guessed and len(rows[n_titles]) == 1 and layout.edge_ids is not None:
+        _require_one_column(text, layout.edge_ids)
     cells = _parse(text, sep, rows[n_titles], layout)
     if any(space in text for space in " \t" if space != sep):
         cells = cells.apply(lambda column: column.str.strip()).replace("", None)
@@ -175,6 +178,15 @@ def _require_even_rows(text: str, sep: str, first_row: list[str], layout: Layout
                 f"line {text.count(chr(10), 0, found.start()) + 1}, {found['odd'][:80]!r}, does "
                 f"not have the {len(first_row)} cells of the first row. "
                 f"Complete or remove it.{hint * layout.is_edge_list}"
+            )
+
+
+def _require_one_column(text: str, edge_ids: pd.Index) -> None:
+    """In a list of nodes, a row with a separator is one id only if an edge or a quote shows it."""
+    for row in re.findall(r'(?m)^[^"\n,;|]*[,;|].*', text):
+        if row.strip() not in edge_ids:
+            raise ValueError(
+                f"its row {row[:80]!r} has more cells than the first. If it is one id, quote it."
             )
 
 

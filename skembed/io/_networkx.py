@@ -26,13 +26,14 @@ def read_networkx(
         "GML": lambda: nx.parse_gml(_with_repeats(decode(content, encoding)), label=None),
         "Pajek": lambda: nx.parse_pajek(_checked_pajek(decode(content, encoding))),
         "adjacency list": lambda: nx.parse_adjlist(
-            filter(str.strip, decode(content, encoding).split("\n")), create_using=nx.MultiDiGraph
+            filter(None, map(str.strip, decode(content, encoding).split("\n"))),
+            create_using=nx.MultiDiGraph,
         ),
     }
     try:
         graph = parsers[kind]()
     except (nx.NetworkXError, AttributeError, LookupError, StopIteration, SyntaxError) as error:
-        raise ValueError(f"it is not {kind}. ({error})") from error
+        raise ValueError(f"it is no valid {kind} file. ({error})") from error
     edges, nodes, said = networkx_tables(graph, directed, weight)
     labels = nodes.get("label") if kind == "GML" else None
     if node_id is None and labels is not None and labels.is_unique and not labels.hasnans:

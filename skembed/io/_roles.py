@@ -58,9 +58,9 @@ def find_node_id(table: pd.DataFrame, edge_ids: pd.Index, path: Path) -> Any:
 
 def check_last_row(table: pd.DataFrame, edge_ids: pd.Index, path: Path) -> None:
     for last in table.iloc[-1:, 0]:
-        if str(last).lower() in ("total", "totals", "sum") and last not in edge_ids:
+        if str(last).lower() in ("total", "totals", "sum", "```") and last not in edge_ids:
             raise ValueError(
-                f"The last row of {path}, {last!r}, looks like a sum and not a node. "
+                f"The last row of {path}, {last!r}, looks like a sum or a footer and not a node. "
                 "Remove it, or move it up."
             )
 

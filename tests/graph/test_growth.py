@@ -229,3 +229,16 @@ def test_what_left_a_graph_leaves_no_word_or_category(tmp_path):
     assert rest.attribute_names == ["tags=a", "plan=b", "plan=a", "bio=fox", "bio=red"]
     assert b"zzyzx" not in (tmp_path / "rest").read_bytes()
     assert context_of(graph.before(2)).schema.edge_columns.names == ["note=fine"]
+
+
+def test_a_column_called_id_serves_a_graph_from_matrices_unless_it_is_of_something_else():
+    graph = Graph(attributes=pd.DataFrame({"x": [1]}), node_ids=["a"])
+    for listed, given_ids in (["c", "b"], ["b", "c"]), (["c", "b"], None), ([7, 8], ["c", "b"]):
+        grown = graph.add_nodes({"id": listed, "x": [3, 2]}, node_ids=given_ids)
+        assert grown.select(["b", "c"]).attributes.toarray().ravel().tolist() == [2, 3]
+
+
+@pytest.mark.parametrize("rows", [None, 0, pd.DataFrame({"x": []})], ids=["none", "zero", "empty"])
+def test_no_rows_add_no_node(rows):
+    with pytest.raises(ValueError, match="at least one new node"):
+        Graph(attributes=pd.DataFrame({"x": [1]})).add_nodes(rows)

@@ -313,3 +313,11 @@ def test_a_later_header_may_be_in_capitals(write):
     files = [write(f"{h}\n1,33\n2,41\n", f"{len(h)}.csv") for h in ("id,age", "ID, AGE")]
     first, later = (read_graph(write("1,2\n2,1\n"), path, attributes=["age"]) for path in files)
     assert NodeAttributes().fit(first).transform(later).ravel().tolist() == [33, 41]
+
+
+@pytest.mark.parametrize("row", ["```", "3,4"])
+def test_a_stray_row_in_a_list_of_nodes_is_named(write, row):
+    edges = write('source,target\n1,"Ek, Bo"\n')
+    assert len(read_graph(edges, write('id\n1\nEk, Bo\n"Li, Al"\n', "nodes.csv"))) == 3
+    with pytest.raises(ValueError, match=f"'{row}'"):
+        read_graph(edges, write(f"id\n1\nEk, Bo\n{row}\n", "nodes.csv"))
