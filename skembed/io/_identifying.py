@@ -8,6 +8,8 @@ import pyarrow as pa
 
 from skembed.graph import MISSING_WORDS, ids_from_text, typed_ids
 
+# Below this, Arrow is done before a kernel has been loaded.
+_MANY_ROWS = 1_000_000
 _DATABASE_NULLS = ["NULL", "\\N", "#N/A"]
 _ROUNDED = r"\d(?:[.,]\d+)?[eE]\+\d\d+"
 
@@ -15,7 +17,13 @@ _ROUNDED = r"\d(?:[.,]\d+)?[eE]\+\d\d+"
 def number_ends(sources: pd.Series, targets: pd.Series) -> tuple[list[np.ndarray], pd.Index]:
     """Return a code for each end, -1 where it is empty, and the text of each code."""
     chunks = [*_as_text(sources).chunks, *_as_text(targets).chunks]
-    encoded = pa.chunked_array(chunks, pa.large_string()).dictionary_encode().combine_chunks()
+    text, encoded = pa.chunked_array(chunks, pa.large_string()), None
+    if len(sources) >= _MANY_ROWS and not text.null_count:
+        from skembed.io._hashing import encode_by_hash  # numba is slow to import
+
+        encoded = encode_by_hash(text)
+    if encoded is None:
+        encoded = text.dictionary_encode().combine_chunks()
     codes = encoded.indices.fill_null(-1).to_numpy()
     return np.split(codes, 2), pd.Index(encoded.dictionary.to_pandas())
 

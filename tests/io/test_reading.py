@@ -236,6 +236,21 @@ def test_ids_stay_text_far_into_a_large_file(write):
     assert graph.node_ids.tolist() == ["100", "200", "007", "7"]
 
 
+@pytest.mark.parametrize("collide", [False, True])
+def test_large_files_are_numbered_like_small_ones(write, monkeypatch, collide):
+    ends = np.random.default_rng(0).integers(9000, size=(100_000, 2))
+    path = write("source,target\n" + "".join(f"é{a},é{b}\n" for a, b in ends))
+    expected = read_graph(path)
+    monkeypatch.setattr("skembed.io._identifying._MANY_ROWS", 0)
+    if collide:
+        monkeypatch.setattr(
+            "skembed.io._hashing._fnv1a", lambda _, bounds: np.diff(bounds).astype("u8")
+        )
+    graph = read_graph(path)
+    assert graph.node_ids.equals(expected.node_ids)
+    assert (graph.adjacency != expected.adjacency).nnz == 0
+
+
 def test_parquet_ids_meet_text_ids(write, tmp_path):
     pd.DataFrame({"id": [2, 1], "x": [5, 6]}).to_parquet(tmp_path / "nodes.parquet")
     graph = read_graph(write("1 2\n2 1\n"), tmp_path / "nodes.parquet", attributes=["x"])
