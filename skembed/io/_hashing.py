@@ -1,4 +1,4 @@
-"""Number many ids by their hashes, which takes half the time of Arrow's own encoding."""
+"""Number many ids by their hashes, which takes a third less time than Arrow's own encoding."""
 
 from concurrent.futures import ThreadPoolExecutor
 
