@@ -50,4 +50,5 @@ plugins:
             show_bases: false
             show_root_heading: true
             show_source: false
+            extensions: [docs/reference/declared_parameters.py]
             filters: ["!^_"]

@@ -18,7 +18,7 @@ LAYERS = "hidden_layers structure_hidden_layers attribute_hidden_layers activati
 SHARED = {
     "Our scaling and focus": "scaling column_focus edge_focus",
     "Finishing": "standardize smoothing denoising",
-    "256 wide, the profile and the place": "n_components profile_weight structure_weight masking",
+    "256 wide, with side features": "n_components profile_weight structure_weight",
 }
 # Each rung names the parameters that go to their defaults.
 RUNGS = {

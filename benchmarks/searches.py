@@ -22,7 +22,7 @@ def count_trainings(log):
     """Have this process add a line to ``log`` for each fit that it really computes."""
     import torch
 
-    from skembed.steps import OutputLength
+    from skembed._engine.steps import OutputLength
 
     torch.set_num_threads(1)
     fit = OutputLength.fit

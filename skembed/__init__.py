@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from skembed._lazy import on_first_use
+from skembed._utils.lazy import on_first_use
 
 if TYPE_CHECKING:
-    from skembed.base import clear_cache, set_cache_size
+    from skembed._engine.cache import clear_cache, set_cache_size
     from skembed.graph import Graph
     from skembed.io._saving import load, save
     from skembed.methods._asp2vec import Asp2Vec
@@ -42,10 +42,10 @@ _HOMES = {
     "MVCDNE": "methods._mvcdne",
     "Node2Vec": "methods._node2vec",
     "SANRL": "methods._sanrl",
-    "clear_cache": "base",
+    "clear_cache": "_engine.cache",
     "load": "io._saving",
     "save": "io._saving",
-    "set_cache_size": "base",
+    "set_cache_size": "_engine.cache",
 }
 _MODULES = (
     "datasets",

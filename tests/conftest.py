@@ -1,3 +1,4 @@
+import gc
 import os
 
 # Test processes run side by side, and small graphs gain nothing from more threads.
@@ -17,12 +18,23 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile("quick")
 
 
+def pytest_collection_finish():
+    gc.freeze()  # or each collection of garbage would go through all that torch and pandas define
+
+
 @pytest.fixture(autouse=True)
 def empty_cache():
     skembed.clear_cache()
 
 
-@pytest.fixture(params=ESTIMATORS, scope="session")
+# The quick run holds one estimator that trains, and one that does not, to the shared contract.
+_MAKERS = [
+    pytest.param(name, marks=() if name in ("DiffusionEmbedding", "DANE") else pytest.mark.slow)
+    for name in ESTIMATORS
+]
+
+
+@pytest.fixture(params=_MAKERS, scope="session")
 def make(request):
     """Build a quick version of each exported estimator."""
     return ESTIMATORS[request.param]
@@ -36,7 +48,7 @@ def planted():
 @pytest.fixture
 def trainings(monkeypatch):
     """A list that gains an entry whenever an estimator really learns."""
-    from skembed.steps import OutputLength
+    from skembed._engine.steps import OutputLength
 
     calls, fit = [], OutputLength.fit
     monkeypatch.setattr(OutputLength, "fit", lambda *args: calls.append(1) or fit(*args))

@@ -13,13 +13,21 @@ from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import Pipeline
 
 import skembed
+from skembed._engine.step import Fitting
+from skembed._engine.steps import Scale
+from skembed._engine.steps.edges import Source
 from skembed.graph import context_of
-from skembed.steps import Fitting, Scale, Source
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
 NAMES = [name for name in skembed.__all__ if hasattr(getattr(skembed, name), "fit")]
-_QUICK = {"n_components": 16, "rank": 32, "walk_length": 20, "batch_size": 64}
+_QUICK = {
+    "n_components": 16,
+    "rank": 32,
+    "walk_length": 20,
+    "batch_size": 64,
+    "batches_per_epoch": 3,
+}
 
 
 def quick(name, **parameters):

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from skembed._labels import refuse_unknown_marker
+from skembed._utils.labels import refuse_unknown_marker
 from skembed.evaluation import classification_scores, clustering_scores, compare, similarity_score
 from tests.helpers import quick
 

@@ -5,7 +5,8 @@ import psutil
 import pytest
 import scipy.sparse as sp
 
-from skembed import DiffusionEmbedding, Graph, _limits
+from skembed import DiffusionEmbedding, Graph
+from skembed._utils import limits
 from skembed.evaluation import most_similar, similarity_score
 from skembed.link_prediction import split_edges, top_links
 from skembed.preprocessing import KNeighborsGraph
@@ -30,14 +31,14 @@ OLD, NEW = "memory.limit_in_bytes", "memory.max"
     ],
 )
 def test_the_tightest_enclosing_limit_counts(tmp_path, monkeypatch, group, system, root, files):
-    monkeypatch.setattr(_limits, "_PROCESS", tmp_path)
-    assert _limits.total_memory() == psutil.virtual_memory().total
+    monkeypatch.setattr(limits, "_PROCESS", tmp_path)
+    assert limits.total_memory() == psutil.virtual_memory().total
     (tmp_path / "cgroup").write_text(f"5:cpu:/other\n{group}\n")
     (tmp_path / "mountinfo").write_text(f"40 36 0:36 {root} {tmp_path} rw shared:1 - {system}\n")
     for name, text in files.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(f"{text}\n")
-    assert _limits.total_memory() == 1000
+    assert limits.total_memory() == 1000
 
 
 @pytest.mark.parametrize(
@@ -57,7 +58,7 @@ def test_too_many_nodes(build):
 
 def test_ten_million_nodes_are_refused_only_where_they_cannot_fit(monkeypatch):
     context = SimpleNamespace(n_nodes=10**7, n_columns=64, attributes=SimpleNamespace(size=10**8))
-    monkeypatch.setattr(_limits, "total_memory", lambda: 16 * 2**30)
+    monkeypatch.setattr(limits, "total_memory", lambda: 16 * 2**30)
     DiffusionEmbedding()._check_size(context)
     with pytest.raises(ValueError, match="Lower n_components"):
         DiffusionEmbedding(n_components=512)._check_size(context)
@@ -74,7 +75,7 @@ def test_parameters_that_set_a_size(planted, monkeypatch):
         ("k", lambda: most_similar(rows, graph, range(120), k=100)),
         ("k", lambda: similarity_score(rows, y, k=100)),
     ]
-    monkeypatch.setattr(_limits, "total_memory", lambda: 100_000)
+    monkeypatch.setattr(limits, "total_memory", lambda: 100_000)
     for name, job in jobs:
         with pytest.raises(ValueError, match=f"GiB. Lower {name}"):
             job()

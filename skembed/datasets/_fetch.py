@@ -6,8 +6,8 @@ from pathlib import Path
 import pooch
 from sklearn.utils import Bunch
 
-from skembed._files import FilePath
-from skembed._parameters import one_of
+from skembed._utils.files import FilePath
+from skembed._utils.rules import one_of
 from skembed.datasets._catalogue import CATALOGUE, Source
 
 BASE_URL = "https://raw.githubusercontent.com/"

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from skembed._limits import require_memory
-from skembed._parameters import WEIGHT, integer, make_rng, one_of, real
+from skembed._utils.limits import require_memory
+from skembed._utils.rules import WEIGHT, integer, make_rng, one_of, real
 from skembed.graph import Graph, edge_matrix, links
 
 

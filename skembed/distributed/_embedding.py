@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 import skembed
-from skembed._files import FilePath, draft_folder
-from skembed.base import embedder
+from skembed._engine.estimator import embedder
+from skembed._utils.files import FilePath, draft_folder
 from skembed.distributed._output import WRITERS, id_columns
 from skembed.distributed._source import TiledSource, open_graph
 from skembed.distributed._workers import DaskWorkers

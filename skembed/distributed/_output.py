@@ -10,10 +10,10 @@ import pyarrow.parquet as pq
 import torch
 from torch import Tensor
 
+from skembed._numeric.tables import Table
 from skembed.distributed._tiles import Folder
 from skembed.distributed._workers import DaskWorkers
 from skembed.graph import Context
-from skembed.linalg import Table
 
 
 def id_columns(context: Context) -> pa.Table:

@@ -10,11 +10,12 @@ import scipy.sparse as sp
 import torch
 
 import skembed
+from skembed._engine.steps.edges import Source
+from skembed._numeric.dense import Sampler
+from skembed._numeric.tables import Table
 from skembed.distributed._workers import DaskWorkers
 from skembed.graph import Attributes, Context, Graph, as_graph, context_of, side_by_side
 from skembed.io import read_in_columns
-from skembed.linalg import Sampler, Table
-from skembed.steps import Source
 
 _LEAST_STRIP = 8
 

@@ -13,9 +13,9 @@ import numpy as np
 import scipy.sparse as sp
 from torch import Tensor
 
-from skembed.base import torch_scope
+from skembed._engine.devices import torch_scope
+from skembed._numeric.tables import CHUNK_ROWS, Table, collect_rows, map_rows
 from skembed.distributed._tiles import Folder, TensorTiles, Tiles
-from skembed.linalg import CHUNK_ROWS, Table, collect_rows, map_rows
 
 # Bands are whole chunks, so that every sum rounds as in a local fit.
 _BAND_ROWS, _MOST_BANDS = 8 * CHUNK_ROWS, 512

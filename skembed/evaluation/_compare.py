@@ -4,13 +4,16 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from sklearn.base import clone
+from sklearn.preprocessing import normalize, scale
 from sklearn.utils import check_consistent_length
 
-from skembed._labels import refuse_unknown_marker, task_of
-from skembed._parameters import one_of
-from skembed.evaluation._baselines import attributes_only, neighbour_means
+import skembed
+from skembed._results import dense
+from skembed._utils.labels import refuse_unknown_marker, task_of
+from skembed._utils.rules import one_of
 from skembed.evaluation._protocols import (
     classification_scores,
     clustering_scores,
@@ -18,8 +21,17 @@ from skembed.evaluation._protocols import (
     regression_scores,
     similarity_score,
 )
-from skembed.graph import Graph, as_graph, as_indicators, labels_in_order
-from skembed.results import dense
+from skembed.graph import (
+    Graph,
+    as_dense,
+    as_graph,
+    as_indicators,
+    context_of,
+    labels_in_order,
+    links,
+)
+
+_NARROW = 64
 
 
 def compare(
@@ -109,3 +121,35 @@ _SCORES: dict[str, Callable[..., pd.DataFrame]] = {
     "regression": regression_scores,
     "multilabel": multilabel_scores,
 }
+
+
+def attributes_only(graph: Graph) -> np.ndarray:
+    """Return the selected nodes' columns standardised or, if they are many, sketched."""
+    return _own_columns(graph)[graph.indices]
+
+
+def neighbour_means(graph: Graph) -> np.ndarray:
+    """Return attributes and log-degrees, and their means one and two hops away in each layer."""
+    own = _own_columns(graph, _NARROW)
+    columns = [own]
+    for layer in graph.layers.values():
+        edges = links(layer)
+        degree, step = np.log1p(np.diff(edges.indptr))[:, None], normalize(edges, "l1")
+        near = step @ np.hstack([own, degree])
+        columns += [degree, near, step @ near]
+    return _standardised(np.hstack(columns))[graph.indices]
+
+
+def _own_columns(graph: Graph, width: int = 256) -> np.ndarray:
+    attributes = context_of(graph).attributes
+    if attributes.shape[1] <= _NARROW:
+        return _standardised(as_dense(attributes))
+    off: Any = dict.fromkeys(["structure_weight", "profile_weight", "edge_focus", "smoothing"], 0)
+    reducer = skembed.DiffusionEmbedding(n_components=width, denoising=0, cache=False, **off)
+    return reducer.fit(Graph(attributes=attributes)).embedding_
+
+
+def _standardised(values: np.ndarray) -> np.ndarray:
+    """A missing value becomes its column's mean."""
+    values = values[:, ~np.isnan(values).all(axis=0)].astype(float)
+    return np.nan_to_num(scale(values)) if values.size else values

@@ -7,8 +7,8 @@ import pandas as pd
 import scipy.sparse as sp
 from sklearn.utils.validation import column_or_1d
 
-from skembed._limits import require_memory
-from skembed._parameters import integer
+from skembed._utils.limits import require_memory
+from skembed._utils.rules import integer
 from skembed.graph import (
     Graph,
     as_graph,

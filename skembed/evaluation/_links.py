@@ -12,7 +12,7 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.validation import column_or_1d
 
-from skembed._parameters import integer, make_rng
+from skembed._utils.rules import integer, make_rng
 from skembed.evaluation._protocols import mean_scores
 from skembed.evaluation._suggestions import RANK_METRICS, rank_metrics
 from skembed.graph import Graph, context_of, edge_matrix, keep_entries, links

@@ -18,12 +18,12 @@ from sklearn.preprocessing import Normalizer, normalize
 from sklearn.utils import check_X_y
 from sklearn.utils.multiclass import type_of_target
 
-from skembed._forks import fork_safe_openmp
-from skembed._labels import refuse_unknown_marker
-from skembed._limits import require_memory
-from skembed._parameters import integer, make_rng
+from skembed._results import dense
+from skembed._utils.forks import fork_safe_openmp
+from skembed._utils.labels import refuse_unknown_marker
+from skembed._utils.limits import require_memory
+from skembed._utils.rules import integer, make_rng
 from skembed.graph import as_indicators, labels_in_order
-from skembed.results import dense
 
 
 def classification_scores(

@@ -7,9 +7,9 @@ import pandas as pd
 from sklearn.preprocessing import normalize
 from sklearn.utils import assert_all_finite, gen_batches
 
-from skembed._parameters import integer
+from skembed._results import best_partners, node_vectors
+from skembed._utils.rules import integer
 from skembed.graph import Graph, Grown, as_graph, context_of, parts_of, view
-from skembed.results import best_partners, node_vectors
 
 # A block stays in the cache between its lengths and its products.
 _BLOCK_ENTRIES = 2**17

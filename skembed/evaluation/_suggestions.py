@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skembed._parameters import NONE, integer
+from skembed._utils.rules import NONE, integer
 from skembed.graph import as_frame, as_index, column, locate_ids
 
 RANK_METRICS = "recall", "ndcg", "mrr"

@@ -9,13 +9,13 @@ from skembed.graph._attributes import (
     n_filled,
     side_by_side,
 )
-from skembed.graph._columns import ColumnGroup, Columns, Parsing
+from skembed.graph._cells import ASK, MISSING_WORDS, decimal_mark
+from skembed.graph._columns import COUNTED, Column, ColumnGroup, Columns, Parsing
 from skembed.graph._context import Context
 from skembed.graph._conversions import NODE_ID, SOURCE, TARGET, is_networkx, networkx_tables
 from skembed.graph._edges import (
     edge_matrix,
     entry_rows,
-    in_safe_range,
     keep_entries,
     links,
     row_blocks,
@@ -28,12 +28,10 @@ from skembed.graph._frames import as_frame, column, concatenated, is_table
 from skembed.graph._graph import CountingNewEdges, Graph, as_graph, context_of, parts_of, view
 from skembed.graph._grown import Grown, Piece
 from skembed.graph._growth import find_pairs
-from skembed.graph._ids import as_index, ids_from_text, locate_ids
+from skembed.graph._ids import are_positions, as_index, ids_from_text, locate_ids, typed_ids
 from skembed.graph._joining import as_indicators, join_by_id
 from skembed.graph._labels import labels_in_order, require_labels_in_order
 from skembed.graph._metapaths import METAPATH, number_types, parse_metapath, type_numbers
-from skembed.graph._numbering import are_positions, typed_ids
-from skembed.graph._parsing import ASK, MISSING_WORDS, decimal_mark
 from skembed.graph._reader import read_column
 from skembed.graph._schema import Roles, Schema
 from skembed.graph._summaries import edge_ages, edge_summaries, group_statistics
@@ -42,12 +40,14 @@ from skembed.graph._validation import as_csr, plain, select_rows
 
 __all__ = [
     "ASK",
+    "COUNTED",
     "METAPATH",
     "MISSING_WORDS",
     "NODE_ID",
     "SOURCE",
     "TARGET",
     "Attributes",
+    "Column",
     "ColumnGroup",
     "Columns",
     "Context",
@@ -82,7 +82,6 @@ __all__ = [
     "find_pairs",
     "group_statistics",
     "ids_from_text",
-    "in_safe_range",
     "is_networkx",
     "is_table",
     "join_by_id",

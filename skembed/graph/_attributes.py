@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from skembed.graph._columns import Columns
-from skembed.graph._validation import NameOf, as_csr, as_numbers
+from skembed.graph._validation import NameOf, as_csr, as_real_matrix
 
 #: Either form. Both can be indexed by rows and columns.
 Attributes = Any
@@ -19,7 +19,7 @@ def as_attributes(matrix: Any, *, copy: bool = True) -> Attributes:
     if sp.issparse(matrix):
         matrix = as_csr(matrix, "attributes") if copy else matrix
         return matrix.toarray() if is_mostly_filled(matrix.nnz, matrix.shape) else matrix
-    matrix = as_numbers(matrix, "attributes")
+    matrix = as_real_matrix(matrix, "attributes")
     if not is_mostly_filled(n_filled(matrix), matrix.shape):
         return as_csr(matrix, "attributes")
     with np.errstate(over="ignore"):  # what overflows is reported as infinite, by name

@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 import scipy.sparse as sp
 
-from skembed._limits import require_room_for_nodes
-from skembed._parameters import BOOLEAN, NONE
+from skembed._utils.limits import require_room_for_nodes
+from skembed._utils.rules import BOOLEAN, NONE
 from skembed.graph._context import Context
 from skembed.graph._edges import both_ways
 from skembed.graph._encoded import EncodedTable

@@ -168,34 +168,6 @@ class Columns(Record):
             columns if self.order is None else (columns[i] for i in np.argsort(self.order))
         )
 
-    @classmethod
-    def from_flat(cls, stored: Iterable[tuple[Any, ...]]) -> "Columns":
-        """Return the groups of stored columns, which before format 3 had only two fields."""
-        kinds = {"tag": "tags", "word": "text", "mark": "flag"}
-        runs: defaultdict[tuple[str, str], list[tuple[int, Column]]] = defaultdict(list)
-        for position, column in enumerate(Column(*parts) for parts in stored):
-            name, kind = column.name, kinds.get(column.kind, column.kind)
-            kind = kind or ("unknown" if column.category is None else "category")
-            stem, _, number = name.rpartition("_")
-            if stem and kind == "number" and number == str(len(runs.get((stem, "vector"), ()))):
-                name, kind = stem, "vector"
-            runs[name, kind].append((position, column))
-        groups = []
-        for (name, kind), run in runs.items():
-            first = run[0][1]
-            if kind in COUNTED:
-                values = tuple(str(column.category) for _, column in run)
-                is_sorted = kind != "category" or list(values) == sorted(values)
-                parsing = Parsing(order="text" if is_sorted else values)
-                groups.append(ColumnGroup(name, kind, values, parsing=parsing))
-            elif len(run) > 1:
-                groups.append(ColumnGroup(name, kind, length=len(run)))
-            else:
-                kind, is_mark = "number" if kind == "vector" else kind, first.kind == "mark"
-                groups.append(ColumnGroup(first.name, kind, (), 1, first.origin, is_mark))
-        order = tuple(position for run in runs.values() for position, _ in run)
-        return cls(tuple(groups), None if order == tuple(range(len(order))) else order)
-
     @cached_property
     def _positions(self) -> list[np.ndarray]:
         order = np.arange(self.width) if self.order is None else np.array(self.order)

@@ -5,8 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 import scipy.sparse as sp
 
-from skembed._halo import common
-
 _LARGE = 2**17
 _BLOCK_ROWS = 2**15
 _FIRST_EDGES = 1000
@@ -119,11 +117,3 @@ def row_sums(matrix: sp.csr_array) -> np.ndarray:
         filled = block.indptr[1:] > block.indptr[:-1]
         sums[rows][filled] = np.add.reduceat(block.data, block.indptr[:-1][filled], dtype=float)
     return sums
-
-
-def in_safe_range(matrix: sp.csr_array) -> sp.csr_array:
-    """Rescale extreme weights, so that float32 can hold their sums and squares."""
-    exponent = common(np.frexp(matrix.data.max(initial=0))[1])
-    values = np.ldexp(matrix.data, -exponent) if abs(exponent) > 20 else matrix.data
-    values = np.maximum(values, 1e-30) if values.min(initial=1) < 1e-30 else values
-    return matrix if values is matrix.data else with_values(matrix, values)

@@ -16,11 +16,10 @@ from skembed.graph._attributes import (
     filled_by_column,
     indicators,
 )
-from skembed.graph._cells import as_floats, changed_kind
+from skembed.graph._cells import TRUTH, as_floats, changed_kind, numbers_or_nan, parse_dates
 from skembed.graph._columns import COUNTED, ColumnGroup, Columns, Parsing, match_names
 from skembed.graph._edges import with_values
 from skembed.graph._frames import as_frame, is_table
-from skembed.graph._parsing import TRUTH, numbers_or_nan, parse_dates
 from skembed.graph._reader import date_origin, nothing_matches, read_column, read_first_table
 from skembed.graph._validation import as_csr
 

@@ -1,6 +1,6 @@
-"""A graph as a base, and a small appended part."""
+"""A graph as a base and appended rows, which any number of its versions can share."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -16,12 +16,94 @@ from skembed.graph._edges import edge_matrix
 from skembed.graph._encoded import EncodedTable, stack
 from skembed.graph._events import Events
 from skembed.graph._ids import Lookup, as_index, join_ids, spellings
-from skembed.graph._log import Log, Rows, joined
 from skembed.graph._schema import Roles, Schema
 from skembed.graph._validation import as_csr
 
+#: Named arrays or encoded tables, with the same number of rows.
+NamedArrays = Mapping[str, Any]
+
 _MOST_STAGES = 16
 _EVENT_PARTS = ("ends", "weights", "layers", "times")
+
+
+@dataclass(frozen=True, eq=False)
+class _Batch:
+    start: int
+    stop: int
+    rows: NamedArrays
+
+    @cached_property
+    def by_spelling(self) -> dict[str, int]:
+        texts = spellings(as_index(self.rows["ids"])).tolist()
+        return dict(zip(texts, range(self.start, self.stop), strict=True))
+
+    @cached_property
+    def by_end(self) -> tuple[np.ndarray, np.ndarray]:
+        """The ends in order, and the row of each."""
+        ends = self.rows["ends"].ravel()
+        order = np.argsort(ends, kind="stable")
+        return ends[order], self.start + order // 2
+
+
+@dataclass(frozen=True, eq=False)
+class Log:
+    """Each batch is over twice as long as the next, so there are few, and rows seldom move."""
+
+    batches: tuple[_Batch, ...] = ()
+
+    def __len__(self) -> int:
+        return self.batches[-1].stop if self.batches else 0
+
+    def plus(self, **rows: Any) -> "Log":
+        start, stop = len(self), len(self) + next(iter(rows.values())).shape[0]
+        if start == stop:
+            return self
+        kept, merged = list(self.batches), [rows]
+        while kept and kept[-1].stop - kept[-1].start <= 2 * (stop - start):
+            start = kept[-1].start
+            merged.insert(0, kept.pop().rows)  # type: ignore[arg-type]
+        return Log((*kept, _Batch(start, stop, joined(merged))))
+
+    def take(self, numbers: np.ndarray, *names: str) -> NamedArrays:
+        """Return rows by their numbers, which must rise; by default, under all names."""
+        names = names or tuple(self.batches[0].rows)
+        parts = [
+            {name: batch.rows[name][inside - batch.start] for name in names}
+            for batch, inside in self._split(numbers)
+        ]
+        return joined(parts or [{name: self.batches[0].rows[name][:0] for name in names}])
+
+    def spelled(self, text: str) -> int:
+        """Return the row whose entry in ``ids`` has this spelling, or -1."""
+        return max((batch.by_spelling.get(text, -1) for batch in self.batches), default=-1)
+
+    def touching(self, nodes: np.ndarray) -> np.ndarray:
+        """Return the rows that have one of the nodes among their ``ends``."""
+        found = [np.zeros(0, int)]
+        for batch in self.batches:
+            ends, rows = batch.by_end
+            starts, stops = ends.searchsorted(nodes), ends.searchsorted(nodes, "right")
+            if (sizes := stops - starts).any():
+                found.append(
+                    rows[np.arange(sizes.sum()) + np.repeat(stops - sizes.cumsum(), sizes)]
+                )
+        return np.unique(np.concatenate(found))
+
+    def _split(self, numbers: np.ndarray) -> Iterator[tuple[_Batch, np.ndarray]]:
+        stops = numbers.searchsorted([batch.stop for batch in self.batches]).tolist()
+        for batch, start, stop in zip(self.batches, [0, *stops], stops, strict=False):
+            if stop > start:
+                yield batch, numbers[start:stop]
+
+
+def joined(parts: Sequence[NamedArrays]) -> NamedArrays:
+    if len(parts) == 1:
+        return parts[0]
+    blocks = {name: [part[name] for part in parts] for name in parts[0]}
+    return {
+        n: np.concatenate(b) if isinstance(b[0], np.ndarray) else stack(b)
+        for n, b in blocks.items()
+    }
 
 
 class Stage(NamedTuple):
@@ -181,7 +263,7 @@ class Grown(Lookup):
             rows.append(self.edges.touching(frontier))
             edges = self.edges.take(rows[-1], "ends", "weights")
             ends = edges["ends"]
-            if n_hops >= reach:  # only a node without an old neighbour looks on, for its place
+            if n_hops >= reach:  # only a node without an old neighbour looks on, to be folded in
                 placed = ends[(ends.min(axis=1) < n_old) & (edges["weights"] > 0)]
                 ends = ends[np.isin(ends, np.setdiff1d(frontier, placed)).any(axis=1)]
             frontier = np.setdiff1d(ends[ends >= n_old], seen)
@@ -214,7 +296,7 @@ class Grown(Lookup):
             changes |= self._node_parts(self.nodes.take(np.arange(n_nodes - base.n_nodes)))
         return base.derive(**changes)
 
-    def _node_parts(self, nodes: Rows) -> dict[str, Any]:
+    def _node_parts(self, nodes: NamedArrays) -> dict[str, Any]:
         base = self.base
         parts: dict[str, Any] = {"nodes": stack([base.node_table, nodes["attributes"]])}
         parts["keys"] = np.append(base.schema.keys, nodes["keys"])
@@ -224,7 +306,7 @@ class Grown(Lookup):
             parts["node_types"] = np.append(base.node_types, nodes["types"])  # type: ignore[arg-type]
         return parts
 
-    def _matrices(self, edges: Rows, n_nodes: int) -> tuple[Any, dict[Any, sp.csr_array]]:
+    def _matrices(self, edges: NamedArrays, n_nodes: int) -> tuple[Any, dict[Any, sp.csr_array]]:
         """Return the adjacency matrix of some appended edges, and their layers."""
 
         def matrix(is_inside: np.ndarray | bool) -> sp.csr_array:
@@ -242,12 +324,12 @@ class Grown(Lookup):
         names = events.layer_names if events and events.layer_names else tuple(self.base.layers)
         return [names.index(name) if names else 0 for name in layers]
 
-    def _events(self, edges: Rows, attributes: Any) -> Events:
+    def _events(self, edges: NamedArrays, attributes: Any) -> Events:
         assert self.base.events is not None
         parts: Any = {name: edges.get(name) for name in _EVENT_PARTS}
         return replace(self.base.events, **parts, attributes=as_csr(attributes, "attributes"))
 
-    def _base_edges(self, rows: slice = slice(None)) -> Rows:
+    def _base_edges(self, rows: slice = slice(None)) -> NamedArrays:
         """Return the base's events in the form of ``edges``."""
         assert self.base.events is not None
         events, schema = self.base.events[rows], self.base.schema
@@ -257,7 +339,7 @@ class Grown(Lookup):
             "is_reverse": events.are_reverses(schema.undirected_layers),
         }
 
-    def _no_edges(self) -> Rows:
+    def _no_edges(self) -> NamedArrays:
         if self.base.events is not None:
             return self._base_edges(slice(0))
         ends, weights = np.zeros((0, 2), np.int32), np.zeros(0, np.float32)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from skembed._limits import require_room_for_nodes
+from skembed._utils.limits import require_room_for_nodes
 from skembed.graph._attributes import as_sparse, check_attributes
 from skembed.graph._columns import Columns, match_names
 from skembed.graph._context import Context
@@ -17,13 +17,12 @@ from skembed.graph._encoded import EncodedTable
 from skembed.graph._events import as_weights, edge_namer, with_reverses
 from skembed.graph._frames import are_tables, as_rows, filled_column, is_table
 from skembed.graph._grown import Grown
-from skembed.graph._ids import as_index, as_node_ids, find_ids, join_ids
+from skembed.graph._ids import as_index, as_node_ids, find_ids, join_ids, typed_ids
 from skembed.graph._joining import in_node_order, is_numbering
-from skembed.graph._numbering import typed_ids
 from skembed.graph._reader import read_later_table
 from skembed.graph._schema import Roles
 from skembed.graph._tables import read_nodes
-from skembed.graph._validation import as_csr, as_node_types, as_numbers, plain
+from skembed.graph._validation import as_csr, as_node_types, as_real_matrix, plain
 
 
 def append_nodes(old: Grown, attributes: Any, node_ids: Any, node_types: Any) -> Grown:
@@ -41,7 +40,9 @@ def append_nodes(old: Grown, attributes: Any, node_ids: Any, node_types: Any) ->
             state = "has no" if had is None else "needs"
             raise ValueError(f"This graph {state} {name}, and the same goes for new nodes.")
     if attributes is not None:
-        attributes = attributes if is_table(attributes) else as_numbers(attributes, "attributes")
+        attributes = (
+            attributes if is_table(attributes) else as_real_matrix(attributes, "attributes")
+        )
         n_nodes = attributes.shape[0]
     elif n_nodes is None and ids is not None:
         n_nodes = len(ids)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from skembed._parameters import TEXT, list_of
+from skembed._utils.rules import TEXT, list_of
 from skembed.graph._context import Context
 
 METAPATH = TEXT | list_of(TEXT)

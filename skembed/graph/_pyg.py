@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from skembed._limits import require_room_for_nodes
+from skembed._utils.limits import require_room_for_nodes
 from skembed.graph._columns import Parsing
 from skembed.graph._edges import edge_matrix
 from skembed.graph._events import as_weights, edge_namer

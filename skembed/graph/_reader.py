@@ -11,7 +11,14 @@ from pandas.api.types import is_list_like
 from sklearn.feature_extraction.text import CountVectorizer
 
 from skembed.graph._attributes import Attributes, from_blocks, indicators
-from skembed.graph._cells import AS_CATEGORIES, as_floats, is_categorical, parse_cells
+from skembed.graph._cells import (
+    AS_CATEGORIES,
+    as_floats,
+    decimal_mark,
+    is_categorical,
+    parse_cells,
+    parse_lists,
+)
 from skembed.graph._columns import (
     COUNTED,
     ColumnGroup,
@@ -20,7 +27,6 @@ from skembed.graph._columns import (
     loose_spelling,
     match_names,
 )
-from skembed.graph._parsing import decimal_mark, parse_lists
 from skembed.graph._validation import plain
 
 #: A column's block of the matrix, and what that block stands for.

@@ -49,14 +49,13 @@ class Schema(Record):
     roles: Roles = field(default_factory=Roles)
 
     def __post_init__(self) -> None:
-        for name in "columns", "edge_columns":
-            if isinstance(stored := getattr(self, name), tuple):  # before format 4
-                vars(self)[name] = Columns.from_flat(stored)
         if self.columns is not None and self.columns.width != self.n_columns:
             raise ValueError(f"{self.columns.width} columns are named, of {self.n_columns}.")
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        Schema.__init__(self, **state)
+        from skembed._stored import upgrade_schema  # which imports this module
+
+        Schema.__init__(self, **upgrade_schema(state))
 
     @cached_property
     def lookup(self) -> Lookup:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skembed._limits import require_room_for_nodes
-from skembed._parameters import NONE, TEXT, one_of
+from skembed._utils.limits import require_room_for_nodes
+from skembed._utils.rules import NONE, TEXT, one_of
 from skembed.graph._attributes import as_sparse, check_attributes
 from skembed.graph._building import DIRECTED, NO_NODES
 from skembed.graph._columns import Parsing
@@ -16,9 +16,15 @@ from skembed.graph._context import Context
 from skembed.graph._encoded import EncodedTable, stack
 from skembed.graph._events import Events, as_times, as_weights, edge_namer
 from skembed.graph._frames import are_tables, as_frame, column, concatenated, filled_column
-from skembed.graph._ids import as_index, as_node_ids
+from skembed.graph._ids import (
+    as_index,
+    as_node_ids,
+    encode,
+    number_ends,
+    number_in_table,
+    typed_ids,
+)
 from skembed.graph._joining import is_unnamed_integers
-from skembed.graph._numbering import encode, number_ends, number_in_table, typed_ids
 from skembed.graph._reader import read_first_table
 from skembed.graph._schema import Roles
 from skembed.graph._validation import as_node_types, plain

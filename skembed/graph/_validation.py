@@ -12,7 +12,7 @@ NameOf = Callable[[int], Any]
 
 def as_csr(matrix: Any, what: str) -> sp.csr_array:
     """Return a float32 copy with sorted indices and neither duplicates nor stored zeros."""
-    matrix = as_numbers(matrix, what)
+    matrix = as_real_matrix(matrix, what)
     with np.errstate(over="ignore"):  # what overflows is reported as infinite, by name
         if sp.issparse(matrix):
             result = sp.csr_array(matrix.astype(np.float32))
@@ -27,7 +27,7 @@ def as_csr(matrix: Any, what: str) -> sp.csr_array:
     return result
 
 
-def as_numbers(matrix: Any, what: str) -> Any:
+def as_real_matrix(matrix: Any, what: str) -> Any:
     """Return a sparse matrix or an array, with two dimensions of real numbers."""
     if not sp.issparse(matrix):
         matrix = _as_array(matrix, what)

@@ -13,7 +13,8 @@ import pandas as pd
 import scipy.sparse as sp
 
 import skembed
-from skembed.formats import FORMAT_KEY
+from skembed._stored import FORMAT_KEY, upgrade_schema
+from skembed._stored.format3 import without_retired
 from skembed.graph import (
     ColumnGroup,
     Columns,
@@ -41,6 +42,7 @@ _ESTIMATORS = {name: "skembed" for name in skembed.__all__ if name[0].isupper()}
 }
 del _ESTIMATORS["Graph"]
 _RECORDS = {c.__name__.lower(): c for c in (ColumnGroup, Columns, Events, Parsing, Roles, Schema)}
+# scikit-learn has no public way to read what `set_output` was given.
 _OUTPUT_SETTING = "_sklearn_output_config"
 
 
@@ -156,7 +158,8 @@ class Decoder:
         return {name: self(value) for name, value in values.items()}
 
     def _record(self, cls: type, parts: dict[str, Any]) -> Any:
-        return cls(**self._by_name(parts))
+        values = self._by_name(parts)
+        return cls(**upgrade_schema(values) if cls is Schema else values)
 
     def _matrix(self, parts: Any) -> sp.csr_array:
         *arrays, n_rows, n_columns = self(parts)
@@ -176,7 +179,7 @@ class Decoder:
 
     def _estimator(self, data: Any) -> Any:
         parameters, fitted = self._by_name(data["parameters"]), self._by_name(data["fitted"])
-        estimator = _estimator_class(data["class"])(**parameters)
+        estimator = _estimator_class(data["class"])(**without_retired(parameters))
         if not all(name.endswith("_") and not name.startswith("_") for name in fitted):
             raise ValueError(f"unexpected fitted attributes {list(fitted)}")
         is_numbered = FORMAT_KEY in estimator.__getstate__()

@@ -10,11 +10,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from skembed.io._comments import without_comments
-from skembed.io._headers import N_FIRST_ROWS, Layout
+from skembed.io._headers import N_FIRST_ROWS, TableHints, is_number
 
 _SEPARATORS = ("\t", ";", "|", ",")
 _QUOTED = r'"[^"]*+(?:""[^"]*+)*"'
+_QUOTED_CELL = rf"(?<![^\s,;|]){_QUOTED}"
 _NETWORKX_ROW = re.compile(r"^(.+?)([ \t,;|])(\{(?:'.*)?\})[ \t]*$", re.MULTILINE)
 
 
@@ -36,33 +36,33 @@ def decode(content: bytes | bytearray, encoding: str) -> str:
 
 
 def read_delimited(
-    text: str, layout: Layout, sep: str | None, comment: str | None
+    text: str, hints: TableHints, sep: str | None, comment: str | None
 ) -> tuple[pd.DataFrame, str]:
     """Return the table, whose cells are stripped text or missing, and its separator."""
     if text.startswith("%%MatrixMarket"):
         raise ValueError("it is a Matrix Market file, whose name must end in .mtx.")
     if comment:
-        text = without_comments(text, comment, layout)
+        text = without_comments(text, comment, hints)
     if hint := re.match(r"\s*sep=(.)\n", text):  # as spreadsheets write it
         sep, text = hint[1], text[hint.end() - 1 :]
     lines = _first_lines(text)
     if not lines:
         raise ValueError("it has no rows. If ids start like comments, pass comment=None.")
-    if layout.is_edge_list and (row := _NETWORKX_ROW.match(lines[0][0])):
+    if hints.is_edge_list and (row := _NETWORKX_ROW.match(lines[0][0])):
         return _networkx_table(text, row[2]), row[2]
     is_guessed = sep is None
-    if sep is None or not (layout.is_edge_list or sep in text):
-        sep = _find_separator([line[0] for line in lines], layout)
+    if sep is None or not (hints.is_edge_list or sep in text):
+        sep = _find_separator([line[0] for line in lines], hints)
     rows = [_split(line[0], sep) for line in lines]
-    n_titles = layout.count_titles(rows)
+    n_titles = hints.count_titles(rows)
     if start := lines[n_titles].start():
         text = "\n" * text.count("\n", 0, start) + text[start:]  # line numbers stay
-    if is_guessed and len(rows[n_titles]) == 1 and layout.edge_ids is not None:
-        _require_one_column(text, layout.edge_ids)
-    cells = _parse(text, sep, rows[n_titles], layout)
+    if is_guessed and len(rows[n_titles]) == 1 and hints.edge_ids is not None:
+        _require_one_column(text, hints.edge_ids)
+    cells = _parse(text, sep, rows[n_titles], hints)
     if any(space in text for space in " \t" if space != sep):
         cells = cells.apply(lambda column: column.str.strip()).replace("", None)
-    return layout.name_columns(without_empty_rows(cells)), sep
+    return hints.name_columns(without_empty_rows(cells)), sep
 
 
 def without_empty_rows(cells: pd.DataFrame) -> pd.DataFrame:
@@ -75,7 +75,7 @@ def without_empty_rows(cells: pd.DataFrame) -> pd.DataFrame:
 
 def _first_lines(text: str) -> list[re.Match[str]]:
     """Return the first lines that are not blank; a quoted cell may run over several."""
-    line = re.compile(rf"^(?=.*\S)(?:(?<![^\s,;|]){_QUOTED}|.)+", re.MULTILINE)
+    line = re.compile(rf"^(?=.*\S)(?:{_QUOTED_CELL}|.)+", re.MULTILINE)
     return [match for _, match in zip(range(N_FIRST_ROWS), line.finditer(text), strict=False)]
 
 
@@ -102,21 +102,21 @@ def _width(lines: list[str], sep: str) -> int:
     return widths.pop() if len(widths) == 1 else 0
 
 
-def _find_separator(lines: list[str], layout: Layout) -> str:
+def _find_separator(lines: list[str], hints: TableHints) -> str:
     """Return the one separator that best splits the lines below any titles."""
 
     def starts_table(lines: list[str]) -> bool:
-        if any(_width(lines, s) > 1 or layout.is_header(_split(lines[0], s)) for s in _SEPARATORS):
+        if any(_width(lines, s) > 1 or hints.is_header(_split(lines[0], s)) for s in _SEPARATORS):
             return True
         # In a node file, spaces may be those of a single column of names.
-        may_split = layout.is_edge_list or layout.is_header(lines[0].split())
+        may_split = hints.is_edge_list or hints.is_header(lines[0].split())
         return may_split and _width(lines, " ") > 1
 
     tails = (lines[at:] for at in range(min(len(lines) - 1, N_FIRST_ROWS // 2)))
     lines = next(filter(starts_table, tails), lines)
     present = [sep for sep in _SEPARATORS if _width(lines[:1], sep) > 1]
     if not present:
-        is_one_column = not layout.is_edge_list and _width(lines, " ") < 2
+        is_one_column = not hints.is_edge_list and _width(lines, " ") < 2
         return "\t" if is_one_column else " "
     widths = {sep: _width(lines, sep) for sep in present}
     best = max(present, key=widths.__getitem__)
@@ -129,7 +129,7 @@ def _find_separator(lines: list[str], layout: Layout) -> str:
     return best
 
 
-def _parse(text: str, sep: str, first_row: list[str], layout: Layout) -> pd.DataFrame:
+def _parse(text: str, sep: str, first_row: list[str], hints: TableHints) -> pd.DataFrame:
     """Split with Arrow, which is several times faster, unless the rows need pandas' leniency."""
     content, has_quotes, width = text.encode(), '"' in text, len(first_row)
     has_loose_quotes = has_quotes and (text.count('"') % 2 or (sep != " " and ' "' in text))
@@ -150,7 +150,7 @@ def _parse(text: str, sep: str, first_row: list[str], layout: Layout) -> pd.Data
             # To Arrow, a run of spaces holds empty cells.
             if sep != " " or not any(column.null_count for column in table.columns):
                 return table.to_pandas().set_axis(range(width), axis=1)
-    _require_even_rows(text, sep, first_row, layout)
+    _require_even_rows(text, sep, first_row, hints)
     return pd.read_csv(
         io.BytesIO(content),
         sep=r"\s+" if sep == " " else sep,
@@ -164,11 +164,11 @@ def _parse(text: str, sep: str, first_row: list[str], layout: Layout) -> pd.Data
     )
 
 
-def _require_even_rows(text: str, sep: str, first_row: list[str], layout: Layout) -> None:
+def _require_even_rows(text: str, sep: str, first_row: list[str], hints: TableHints) -> None:
     """pandas would fill a short row with blanks. Empty cells beyond the table do not count."""
     between, cell = _patterns(sep)
     last_filled = max((at for at, name in enumerate(first_row) if name), default=0)
-    more = f"{0 if layout.allows_lone_ids else last_filled},{len(first_row) - 1}"
+    more = f"{0 if hints.allows_lone_ids else last_filled},{len(first_row) - 1}"
     indent = r"[ \t]*" if sep == " " else ""
     row = rf"(?:{indent}{cell}(?:(?:{between}){cell}){{{more}}})?(?>(?:{between}|[ \t])*)"
     for found in re.finditer(rf"(?:{row}(?:\n|\Z)){{1,1000}}|(?P<odd>.+)", text):
@@ -177,7 +177,7 @@ def _require_even_rows(text: str, sep: str, first_row: list[str], layout: Layout
             raise ValueError(
                 f"line {text.count(chr(10), 0, found.start()) + 1}, {found['odd'][:80]!r}, does "
                 f"not have the {len(first_row)} cells of the first row. "
-                f"Complete or remove it.{hint * layout.is_edge_list}"
+                f"Complete or remove it.{hint * hints.is_edge_list}"
             )
 
 
@@ -212,3 +212,51 @@ def _fields(written: str) -> dict[str, str]:
     except (SyntaxError, TypeError, ValueError) as error:
         raise ValueError(f"{written[:80]} is not a dictionary of plain values.") from error
     return {name: str(value) for name, value in fields.items()}
+
+
+_BETWEEN_CELLS = r"\s*[\t,;|]\s*"
+_REMEDY = "Pass comment='#' if it is a comment, or comment=None if it is data."
+
+
+def without_comments(text: str, comment: str, hints: TableHints) -> str:
+    """Blank the comments, so that line numbers stay. In an edge list one may follow a row."""
+    marks = [mark for mark in ("#%" if comment == "auto" else [comment]) if mark in text]
+    if not marks:
+        return text
+    # Comments are mostly at the top, and the pattern is slow.
+    end = text.find("\n", max(map(text.rfind, marks))) + 1 or len(text)
+    mark = "#" if comment == "auto" else re.escape(comment)
+    start = r"(?:#|%(?![^\s%]))" if comment == "auto" else mark
+    trailing = rf"|(?<![ \t])[ \t]+{mark}[ ].*" if hints.is_edge_list else ""
+    pattern = re.compile(rf"({_QUOTED_CELL})|^[ \t]*{start}.*{trailing}", re.MULTILINE)
+    stripped = pattern.sub(lambda match: match[1] or "", text[:end]) + text[end:]
+    if comment == "auto" and (row := re.search(r"\S.*", stripped)):
+        first_rows = stripped[row.start() : row.start() + 2**16].split("\n")[:N_FIRST_ROWS]
+        rows = [_cells(line) for line in first_rows if line.strip()]
+        for match in pattern.finditer(text, 0, end):
+            if not match[1] and _may_be_data(match, rows, hints):
+                line = text.count("\n", 0, match.start()) + 1
+                raise ValueError(
+                    f"{match[0].strip()[:80]!r} in line {line} may be a comment or data. {_REMEDY}"
+                )
+    return stripped
+
+
+def _may_be_data(match: re.Match[str], rows: list[list[str]], hints: TableHints) -> bool:
+    before = match.string[match.string.rfind("\n", 0, match.start()) + 1 : match.start()]
+    if before:  # "Store # 12" is an id only where a cell can hold spaces
+        cells = re.split(_BETWEEN_CELLS, before)
+        return len(cells) > 1 and not is_number(cells[-1])
+    cells = _cells(match[0])
+    if not re.match(r"#\w", cells[0]) or hints.is_header([cells[0][1:], *cells[1:]]):
+        return False
+    body = rows[1:] or rows  # the first may be a header
+    fits = any(len(row) == len(cells) for row in body)
+    return fits and not all(is_number(row[0]) for row in body)
+
+
+def _cells(line: str) -> list[str]:
+    """Split a line roughly, before the separator is known."""
+    line = re.sub(_QUOTED_CELL, "_", line.strip())
+    cells = re.split(_BETWEEN_CELLS, line)
+    return cells if len(cells) > 1 else line.split()

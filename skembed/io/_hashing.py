@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from skembed._kernels import kernel
+from skembed._numeric.kernels import kernel
 
 
 def encode_by_hash(text: pa.ChunkedArray) -> pa.DictionaryArray | None:

@@ -28,7 +28,7 @@ _NEO4J_FIELD = re.compile(r"([^:]*)(:[a-z_]+)(?:\[\]|\(.*\)|\{.*\})*")
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableHints:
     """What is known of a table before it is read."""
 
     columns: dict[str, Name | None]  # by the option that names them

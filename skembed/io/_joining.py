@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skembed._files import FilePath
+from skembed._utils.files import FilePath
 from skembed.graph import (
     NODE_ID,
     SOURCE,
@@ -22,11 +22,18 @@ from skembed.graph import (
     context_from_tables,
     ids_from_text,
 )
-from skembed.io._headers import Layout, Name, resolve
-from skembed.io._identifying import identify, number_ends, with_own_types
-from skembed.io._networkx import read_networkx
+from skembed.io._formats import read_networkx
+from skembed.io._headers import Name, TableHints, resolve
+from skembed.io._identifying import (
+    check_id_spaces,
+    check_last_row,
+    find_ends,
+    find_node_id,
+    identify,
+    number_ends,
+    with_own_types,
+)
 from skembed.io._options import NETWORKX_FORMATS, file_format, node_paths
-from skembed.io._roles import check_id_spaces, check_last_row, find_ends, find_node_id
 from skembed.io._table_files import TableFile, naming, read_table
 
 _EDGE_ROLES = ("source", "target", "weight", "layer", "time")
@@ -81,10 +88,10 @@ def _open(given: SimpleNamespace) -> tuple[TableFile, dict[str, Any], TableFile 
     """Return the edges, their columns by role, and the nodes if the same file has them."""
     path, roles = Path(given.edges).expanduser(), {role: vars(given)[role] for role in _EDGE_ROLES}
     if file_format(path) not in NETWORKX_FORMATS:
-        layout = Layout(
+        hints = TableHints(
             roles, given.header, given.edge_attributes, allows_lone_ids=bool(given.missing)
         )
-        return _table(path, layout, given), roles, None
+        return _table(path, hints, given), roles, None
     with naming(path):
         options = given.node_id, given.weight, given.directed, given.encoding
         edges, nodes, given.directed = read_networkx(path, *options)
@@ -95,8 +102,8 @@ def _open(given: SimpleNamespace) -> tuple[TableFile, dict[str, Any], TableFile 
     )
 
 
-def _table(path: FilePath, layout: Layout, given: SimpleNamespace) -> TableFile:
-    return read_table(Path(path).expanduser(), layout, given.sep, given.comment, given.encoding)
+def _table(path: FilePath, hints: TableHints, given: SimpleNamespace) -> TableFile:
+    return read_table(Path(path).expanduser(), hints, given.sep, given.comment, given.encoding)
 
 
 def _find_edge_columns(file: TableFile, roles: dict[str, Any], given: SimpleNamespace) -> _Side:
@@ -118,13 +125,13 @@ def _read_nodes(file: TableFile | None, edge_ids: pd.Index, given: SimpleNamespa
     wanted = given.attributes
     roles = {"node_id": given.node_id if file is None else NODE_ID, "node_type": given.node_type}
     if isinstance(given.nodes, Mapping):
-        layout = Layout(roles, given.header, (), edge_ids)
-        files = {kind: _table(path, layout, given) for kind, path in given.nodes.items()}
+        hints = TableHints(roles, given.header, (), edge_ids)
+        files = {kind: _table(path, hints, given) for kind, path in given.nodes.items()}
         file = _stack_types(files, given.node_id, edge_ids)
         roles = {"node_id": _ID, "node_type": _TYPE}
     elif given.nodes is not None:
-        layout = Layout(roles, given.header, wanted, edge_ids, is_bare=not wanted)
-        file = _table(given.nodes, layout, given)
+        hints = TableHints(roles, given.header, wanted, edge_ids, is_bare=not wanted)
+        file = _table(given.nodes, hints, given)
     if file is None:
         return _Side(None, roles, wanted)
 

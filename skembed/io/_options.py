@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from skembed._files import FilePath
-from skembed._parameters import BOOLEAN, NONE, TEXT, integer, list_of
+from skembed._utils.files import FilePath
+from skembed._utils.rules import BOOLEAN, NONE, TEXT, integer, list_of
 from skembed.io._compression import format_suffix
 
 _FORMATS = {

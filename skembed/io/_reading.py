@@ -7,8 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from skembed._files import FilePath
-from skembed._parameters import NONE, TEXT, list_of
+from skembed._utils.files import FilePath
+from skembed._utils.rules import NONE, TEXT, list_of
 from skembed.graph import (
     Attributes,
     EncodedTable,

@@ -11,9 +11,9 @@ from typing import Any, Literal
 import numpy as np
 
 import skembed
-from skembed._files import FilePath, atomic_write
-from skembed._parameters import NONE, one_of
-from skembed.formats import FORMAT
+from skembed._stored import FORMAT
+from skembed._utils.files import FilePath, atomic_write
+from skembed._utils.rules import NONE, one_of
 from skembed.io._codec import Decoder, Encoder
 
 _MANIFEST = "skembed.json"

@@ -13,7 +13,7 @@ from skembed.graph import ASK, decimal_mark
 from skembed.io._compression import DAMAGED, read_bytes
 from skembed.io._delimited import decode, read_delimited
 from skembed.io._formats import read_excel, read_parquet
-from skembed.io._headers import Layout, Name, resolve
+from skembed.io._headers import Name, TableHints, resolve
 from skembed.io._options import file_format
 
 
@@ -57,13 +57,13 @@ def naming(path: Path) -> Iterator[None]:
 
 
 def read_table(
-    path: Path, layout: Layout, sep: str | None, comment: str | None, encoding: str
+    path: Path, hints: TableHints, sep: str | None, comment: str | None, encoding: str
 ) -> TableFile:
     with naming(path):
         if file_format(path) == "Parquet":
-            return TableFile(path, read_parquet(path, layout))
+            return TableFile(path, read_parquet(path, hints))
         if file_format(path) == "Excel":
-            return TableFile(path, read_excel(path, layout))
+            return TableFile(path, read_excel(path, hints))
         text = decode(read_bytes(path), encoding)
-        table, sep = read_delimited(text, layout, sep, comment)
+        table, sep = read_delimited(text, hints, sep, comment)
         return TableFile(path, table, sep, re.match(r"% *bip\b", text) is not None)

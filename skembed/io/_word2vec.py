@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from skembed._files import FilePath, atomic_write
+from skembed._results import node_vectors
+from skembed._utils.files import FilePath, atomic_write
 from skembed.graph import Graph, as_graph
 from skembed.io._compression import compressing
-from skembed.results import node_vectors
 
 
 def write_word2vec(embedding: Any, graph: Graph, path: FilePath, *, binary: bool = False) -> None:

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from skembed._lazy import on_first_use
+from skembed._utils.lazy import on_first_use
 from skembed.link_prediction._embedder import EdgeEmbedder
 from skembed.link_prediction._features import PairFeatures
 from skembed.link_prediction._pairs import NodePairs

@@ -9,15 +9,17 @@ from sklearn.preprocessing import normalize
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skembed._parameters import Rule, check_parameters, one_of
+from skembed._results import dense, indexed_by
+from skembed._stored import upgrade_estimator
+from skembed._utils.rules import Rule, check_parameters, one_of
 from skembed.graph import context_of
-from skembed.link_prediction._guard import (
+from skembed.link_prediction._pairs import (
+    NodePairs,
+    as_pairs,
     refuse_leaks,
     refuse_other_split,
     target_edges,
 )
-from skembed.link_prediction._pairs import NodePairs, as_pairs
-from skembed.results import dense, indexed_by
 
 _OPERATORS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
     "hadamard": np.multiply,
@@ -108,9 +110,7 @@ class EdgeEmbedder(TransformerMixin, BaseEstimator):
         return np.array([f"{self.operator}{i}" for i in range(self.n_features_out_)], object)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if "estimator_" in state and not {"schema_", "edges_"} & set(state):
-            state = state | {"schema_": None, "edges_": None}  # format 1 kept no edges
-        super().__setstate__({"task": "predict"} | state)
+        super().__setstate__(upgrade_estimator("EdgeEmbedder", state))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -7,12 +7,12 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from skembed._results import indexed_by
+from skembed._stored import upgrade_estimator
 from skembed.graph import Grown, context_of, parts_of
-from skembed.link_prediction._guard import refuse_leaks
-from skembed.link_prediction._local import Surroundings, are_few, forget, prepared
+from skembed.link_prediction._local import LocalNetwork, are_few, drop_prepared, prepared
 from skembed.link_prediction._network import Network, Wiring, network_of
-from skembed.link_prediction._pairs import NodePairs, as_pairs
-from skembed.results import indexed_by
+from skembed.link_prediction._pairs import NodePairs, as_pairs, refuse_leaks
 
 
 @indexed_by(as_pairs)
@@ -45,7 +45,7 @@ class PairFeatures(TransformerMixin, BaseEstimator):
         self.names_ = list(network.features(X.indices[:0], directed=directed, timed=timed))
         self.is_directed_, self.has_times_ = directed, timed
         self.directions_ = dict(network.context.schema.directed)
-        forget(self)
+        drop_prepared(self)
         return self
 
     def transform(self, X: NodePairs) -> np.ndarray:
@@ -60,7 +60,7 @@ class PairFeatures(TransformerMixin, BaseEstimator):
         columns = wiring.features(pairs, directed=self.is_directed_, timed=self.has_times_)
         return np.column_stack(list(columns.values()))
 
-    def _surroundings(self, X: NodePairs, nodes: np.ndarray) -> Surroundings:
+    def _surroundings(self, X: NodePairs, nodes: np.ndarray) -> LocalNetwork:
         grown = parts_of(X.graph)
         if isinstance(grown, Grown) and grown.stages:
             stage = grown.stages[0]
@@ -69,12 +69,12 @@ class PairFeatures(TransformerMixin, BaseEstimator):
                 stage.fingerprint,
                 lambda: Network(grown.at(stage).in_directions(self.directions_)),
             )
-            return Surroundings(old, grown, nodes)
+            return LocalNetwork(old, grown, nodes)
         whole = context_of(X.graph)
         old = prepared(
             self, whole.schema.fingerprint, lambda: Network(whole.in_directions(self.directions_))
         )
-        return Surroundings(old, whole, nodes)
+        return LocalNetwork(old, whole, nodes)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the names of the output columns."""
@@ -82,8 +82,7 @@ class PairFeatures(TransformerMixin, BaseEstimator):
         return np.array(self.names_, object)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # Before format 4, every layer was read as it was listed.
-        super().__setstate__({"directions_": {}} | state if "names_" in state else state)
+        super().__setstate__(upgrade_estimator("PairFeatures", state))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

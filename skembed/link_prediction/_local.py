@@ -27,7 +27,7 @@ def prepared(owner: Any, fingerprint: str, prepare: Callable[[], Value]) -> Valu
     return kept[1]
 
 
-def forget(owner: Any) -> None:
+def drop_prepared(owner: Any) -> None:
     _PREPARED.pop(owner, None)
 
 
@@ -44,7 +44,7 @@ class _Added(NamedTuple):
     ways: np.ndarray
 
 
-class Surroundings(Wiring):
+class LocalNetwork(Wiring):
     """Some ``nodes`` of a graph that has gained only new nodes and their edges since ``old``.
 
     Pairs are given as positions in ``nodes``, which rise. New nodes come last, so a node's

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from skembed._kernels import inlined, kernel
+from skembed._numeric.kernels import inlined, kernel
 
 OUT, IN = 1, 2
 PATH_NAMES = (

@@ -11,21 +11,27 @@ from sklearn.metrics import roc_auc_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skembed._limits import require_memory
-from skembed._parameters import NONE, RANDOM_STATE, Rule, check_parameters, make_rng
-from skembed.base import torch_scope
+from skembed._engine.devices import torch_scope
+from skembed._numeric.dense import Sampler
+from skembed._results import dense
+from skembed._utils.limits import require_memory
+from skembed._utils.rules import NONE, RANDOM_STATE, Rule, check_parameters, make_rng
 from skembed.graph import Graph, Grown, as_graph, context_of, parts_of, view
-from skembed.linalg import Sampler
-from skembed.link_prediction._evidence import Evidence, FoldIn, unit_rows
 from skembed.link_prediction._examples import draw_examples, hide_edges
-from skembed.link_prediction._guard import refuse_leaks, refuse_other_split, target_edges
-from skembed.link_prediction._local import Surroundings, are_few, forget, prepared
+from skembed.link_prediction._inputs import FoldIn, PairInputs, unit_rows
+from skembed.link_prediction._local import LocalNetwork, are_few, drop_prepared, prepared
+from skembed.link_prediction._mlp import fit_mlp, log_odds
 from skembed.link_prediction._network import Network, network_of
-from skembed.link_prediction._odds import fit_odds, log_odds
-from skembed.link_prediction._pairs import NodePairs, as_pairs, confidence
+from skembed.link_prediction._pairs import (
+    NodePairs,
+    as_pairs,
+    confidence,
+    refuse_leaks,
+    refuse_other_split,
+    target_edges,
+)
 from skembed.link_prediction._split import split_edges
 from skembed.methods import DiffusionEmbedding
-from skembed.results import dense
 
 _RULES = {
     "embedding": NONE | Rule("a transformer of graphs", lambda value: hasattr(value, "transform")),
@@ -95,11 +101,11 @@ class LinkPredictor(ClassifierMixin, BaseEstimator):
         with torch_scope():
             columns, is_edge, offsets = self._examples(whole, kind, seed, rng)
             if self.classifier is None:
-                classifier = fit_odds(columns, is_edge, offsets, Sampler(rng, torch.device("cpu")))
+                classifier = fit_mlp(columns, is_edge, offsets, Sampler(rng, torch.device("cpu")))
             else:
                 classifier = clone(self.classifier).fit(columns, is_edge.astype(int))
             embedding = self._new_embedding(graph, seed).fit(graph)
-            evidence = Evidence.gather(whole, dense(embedding.transform(graph)), seed)
+            inputs = PairInputs.gather(whole, dense(embedding.transform(graph)), seed)
         self.__dict__.update(
             graph_=graph,
             embedding_=embedding,
@@ -107,9 +113,9 @@ class LinkPredictor(ClassifierMixin, BaseEstimator):
             classes_=np.arange(2),
             kind_=kind,
             seed_=seed,
-            tables_=[evidence.vectors, evidence.left, evidence.right],
+            tables_=[inputs.vectors, inputs.left, inputs.right],
         )
-        forget(self)
+        drop_prepared(self)
         return self
 
     def decision_function(self, X: NodePairs) -> np.ndarray:
@@ -126,10 +132,10 @@ class LinkPredictor(ClassifierMixin, BaseEstimator):
         with torch_scope():
             if are_few(pairs) and self._can_serve(pairs.graph):
                 nodes, rows = np.unique(pairs.indices.ravel(), return_inverse=True)
-                evidence, rows = self._evidence_around(pairs.graph, nodes), rows.reshape(-1, 2)
+                inputs, rows = self._inputs_around(pairs.graph, nodes), rows.reshape(-1, 2)
             else:
-                evidence, rows = evidence_of(self, pairs), pairs.indices
-            columns = evidence.columns(rows, **self.kind_)
+                inputs, rows = pair_inputs_of(self, pairs), pairs.indices
+            columns = inputs.columns(rows, **self.kind_)
             if isinstance(self.classifier_, list):
                 return log_odds(self.classifier_, columns).astype(float)
         return confidence(self.classifier_, columns)
@@ -182,25 +188,25 @@ class LinkPredictor(ClassifierMixin, BaseEstimator):
             graph = view(context)
             vectors = dense(self._new_embedding(graph, seed).fit_transform(graph))
             pairs, *labels = draw_examples(whole, seen, hidden, _N_EDGES, n_hard, rng)
-            rounds.append([Evidence.gather(seen, vectors, seed).columns(pairs, **kind), *labels])
+            rounds.append([PairInputs.gather(seen, vectors, seed).columns(pairs, **kind), *labels])
         return [np.concatenate(parts) for parts in zip(*rounds, strict=True)]
 
-    def _evidence(self, pairs: NodePairs) -> Evidence:
+    def _inputs(self, pairs: NodePairs) -> PairInputs:
         context = context_of(pairs.graph)
         network = network_of(pairs, context_of(self.graph_).schema.directed)
         if context.schema.fingerprint == context_of(self.graph_).schema.fingerprint:
-            return Evidence(network, *self.tables_)
+            return PairInputs(network, *self.tables_)
         vectors, n_old = dense(self.embedding_.transform(pairs.graph)), len(self.graph_)
         if not (self._is_near_in_size(pairs.graph) and self._fold_in().is_start_of(network)):
-            return Evidence.gather(network, vectors, self.seed_)
+            return PairInputs.gather(network, vectors, self.seed_)
         edges, network = network.links[n_old:, :n_old], copy.copy(network)
         types = None if context.node_types is None else context.node_types[n_old:]
         network.kinds, *factors = self._fold_in().rows(np.arange(n_old), edges, types)
-        return Evidence(network, unit_rows(vectors), *factors)
+        return PairInputs(network, unit_rows(vectors), *factors)
 
-    def _evidence_around(self, graph: Graph, nodes: np.ndarray) -> Evidence:
+    def _inputs_around(self, graph: Graph, nodes: np.ndarray) -> PairInputs:
         parts, fold_in = parts_of(graph), self._fold_in()
-        around = Surroundings(fold_in.old, parts, nodes)
+        around = LocalNetwork(fold_in.old, parts, nodes)
         old, new = np.split(nodes, [nodes.searchsorted(len(self.graph_))])
         if len(graph) == len(self.graph_):
             vectors = self.tables_[0][nodes]
@@ -212,7 +218,7 @@ class LinkPredictor(ClassifierMixin, BaseEstimator):
             around.kinds, *factors = fold_in.rows(old, around.edges_to_old(), types)
         else:
             around.kinds, *factors = (t[old] for t in (fold_in.old.kinds, *self.tables_[1:]))
-        return Evidence(around, vectors, *factors)
+        return PairInputs(around, vectors, *factors)
 
     def _can_serve(self, graph: Graph) -> bool:
         """Whether a graph is the fitted one, or has only gained new nodes and their edges."""
@@ -229,7 +235,7 @@ class LinkPredictor(ClassifierMixin, BaseEstimator):
         return prepared(self, fitted.schema.fingerprint, lambda: FoldIn(Network(fitted), *factors))
 
 
-def evidence_of(model: LinkPredictor, pairs: NodePairs) -> Evidence:
+def pair_inputs_of(model: LinkPredictor, pairs: NodePairs) -> PairInputs:
     """Return what a fitted model knows of the pairs' whole graph."""
     with torch_scope():
-        return pairs.remember(model, lambda: model._evidence(pairs))
+        return pairs.remember(model, lambda: model._inputs(pairs))

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skembed._parameters import integer
+from skembed._results import best_partners, node_vectors, require_room_for_partners
+from skembed._utils.rules import integer
 from skembed.graph import Graph, as_graph, context_of, links, view
 from skembed.link_prediction._examples import N_CANDIDATES
 from skembed.link_prediction._network import Network, network_of
 from skembed.link_prediction._pairs import NodePairs, as_pairs, confidence, entries, with_indices
-from skembed.results import best_partners, node_vectors, require_room_for_partners
 
 _PAIRS_PER_CALL = 262_144
 # Up to this many targets are all scored.
@@ -81,12 +81,12 @@ def _candidates(
     if count >= len(targets):
         rows, columns = np.nonzero(network.joins[network.kinds[sources]][:, network.kinds[targets]])
         return network.distinct(np.column_stack([sources[rows], targets[columns]]))
-    from skembed.link_prediction._predictor import LinkPredictor, evidence_of  # it loads torch
+    from skembed.link_prediction._predictor import LinkPredictor, pair_inputs_of  # it loads torch
 
     pairs = network.candidates(sources, targets, count)
     if isinstance(model, LinkPredictor) and template.graph.shape[1]:
         alike = _nearest(
-            evidence_of(model, template).vectors, network, sources, targets, count // 4
+            pair_inputs_of(model, template).vectors, network, sources, targets, count // 4
         )
         ends = [template.graph.select(alike[end]).indices for end in ("source", "target")]
         pairs = network.distinct(np.vstack([pairs, np.column_stack(ends)]))

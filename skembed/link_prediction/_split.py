@@ -7,13 +7,19 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import minimum_spanning_tree
 
-from skembed._limits import require_memory
-from skembed._parameters import BOOLEAN, POSITIVE, make_rng, one_of, real
+from skembed._utils.limits import require_memory
+from skembed._utils.rules import BOOLEAN, POSITIVE, make_rng, one_of, real
 from skembed.graph import Context, Graph, as_graph, context_of, find_pairs, links, view
-from skembed.link_prediction._guard import target_edges
 from skembed.link_prediction._negatives import draw_non_edges, is_repeat, nearby_pairs, random_pairs
-from skembed.link_prediction._pairs import NodePairs, all_edges, are_linked, masked, with_indices
-from skembed.link_prediction._sides import node_kinds
+from skembed.link_prediction._network import node_kinds
+from skembed.link_prediction._pairs import (
+    NodePairs,
+    all_edges,
+    are_linked,
+    masked,
+    target_edges,
+    with_indices,
+)
 
 _BYTES_PER_NON_EDGE = 200  # while drawing; mostly the set of those taken
 

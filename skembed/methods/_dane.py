@@ -1,8 +1,8 @@
 """DANE: Deep Attributed Network Embedding."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -10,26 +10,23 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize, softplus
 
-from skembed._parameters import BOOLEAN, NONE, POSITIVE, WEIGHT, Rule, one_of
-from skembed.base import LINKS, Recipe
+from skembed._engine.parameters import parameter, with_parameters
+from skembed._engine.recipe import Output, Recipe
+from skembed._engine.step import Fitting, fitted
+from skembed._numeric.autoencoders import Pretraining
+from skembed._numeric.dense import TINY, Sampler
+from skembed._numeric.layers import Autoencoder, Perceptron, require_depth, squared_error
+from skembed._numeric.trainer import Model
+from skembed._numeric.wide import Rows
+from skembed._utils.rules import BOOLEAN, NONE, POSITIVE, WEIGHT, one_of
 from skembed.graph import Context
-from skembed.linalg import TINY, Rows, Sampler
+from skembed.methods._base import PLAIN_NETWORK
 from skembed.methods._finishing import finish
-from skembed.methods._inputs import attributes, two_views
-from skembed.methods._layout import lay_out
+from skembed.methods._inputs import read_inputs
+from skembed.methods._layout import plan_layout
 from skembed.methods._networks import descend
-from skembed.methods._published import PLAIN, PublishedMethod
-from skembed.methods._sizes import batch_size, network_sizes
-from skembed.methods._two_views import TwoViewCodes, attribute_half, structure_half
-from skembed.nn import (
-    Autoencoder,
-    Model,
-    Perceptron,
-    Pretraining,
-    require_depth,
-    squared_error,
-)
-from skembed.steps import Fitting, added, fitted
+from skembed.methods._side_features import join, side_features
+from skembed.methods._two_views import TwoViewCodes, TwoViewMethod
 
 # The authors' code pre-trains each layer as a denoising autoencoder.
 _PRETRAINING = Pretraining(torch.optim.Adam, noise=0.2)
@@ -124,9 +121,9 @@ class DANECodes(TwoViewCodes):
     """An autoencoder for each view, trained on DANE's losses."""
 
     negatives: str
-    pairs: str = added("batch")
-    contrast: bool = added(True)
-    code_length: float | None = added(1.5)
+    pairs: str
+    contrast: bool
+    code_length: float | None
     high_order_weight: float
     attribute_weight: float
     first_order_weight: float
@@ -145,15 +142,21 @@ class DANECodes(TwoViewCodes):
     def train(
         self, fitting: Fitting, structure: Rows, attributes: Rows, links: sp.csr_array
     ) -> None:
-        coders = [Autoencoder(pair, self.bend, fitting.device) for pair in self._networks()]
+        coders = [
+            Autoencoder(pair, self.activation_function, fitting.device) for pair in self._networks()
+        ]
         for coder, rows in zip(coders, (structure, attributes), strict=True):
             _PRETRAINING.run(coder.encode, coder.decode, rows, fitting, fitting.schedule)
         model = partial(DANEModel, coders, [structure, attributes], links, self, fitting)
         descend(self, fitting, model, lambda: self._keep([coder.arrays() for coder in coders]))
 
     def apply(self, structure: Rows, attributes: Rows) -> Tensor:
-        u = Perceptron(self.structure_encoder_, self.bend, structure.device)(structure)
-        v = Perceptron(self.attribute_encoder_, self.bend, structure.device)(attributes)
+        u = Perceptron(self.structure_encoder_, self.activation_function, structure.device)(
+            structure
+        )
+        v = Perceptron(self.attribute_encoder_, self.activation_function, structure.device)(
+            attributes
+        )
         return self.join(u, v)
 
     def check(self) -> None:
@@ -171,7 +174,7 @@ class DANECodes(TwoViewCodes):
         self.attribute_encoder_, self.attribute_decoder_ = networks[1]
 
 
-_PUBLISHED: dict[str, Any] = PLAIN | {
+_PUBLISHED: dict[str, Any] = PLAIN_NETWORK | {
     "n_components": 200,
     "structure_hidden_layers": (200,),
     "attribute_hidden_layers": (200,),
@@ -189,109 +192,12 @@ _PUBLISHED: dict[str, Any] = PLAIN | {
 }
 
 
-class DANE(PublishedMethod):
+@with_parameters
+class DANE(TwoViewMethod):
     """Deep Attributed Network Embedding.
 
     One autoencoder reads high-order proximity and another the attributes. Linked nodes
     get near codes, and the two codes of a node agree.
-
-    Parameters
-    ----------
-    n_components : int, default=256
-        Width of the output.
-    structure_hidden_layers : tuple of int, default=(128,)
-        Widths of the structure encoder's hidden layers. Its decoder mirrors them.
-    attribute_hidden_layers : tuple of int, default=(128,)
-        The same for the attributes.
-    activation : {"leaky_relu", "relu", "sigmoid", "tanh"}, default="leaky_relu"
-        Of the hidden layers.
-    final_activation : bool, default=False
-        Also apply the activation to the codes and to the rebuilt rows.
-    init : {"linear", "random"}, default="linear"
-        Start as the best linear autoencoder, with activations shifted to pass through zero with
-        slope one; or from random weights, with the plain activations.
-    pretrain_epochs : int, default=0
-        Epochs in which each layer and its mirror first train alone. 0 is off.
-    pretrain_rate : float, default=0.001
-        The rate of Adam in those epochs.
-    order : int, default=4
-        Steps of the proximity matrix ``T + ... + T^order`` (k).
-    negatives : {"most_negative", "importance", "random", "all"}, default="most_negative"
-        Which of a node's non-neighbours the agreement loss pushes away: the least similar, a
-        draw that favours the dissimilar, a uniform draw, or all.
-    pairs : {"batch", "graph"}, default="batch"
-        Where a batch finds its edges and negatives: among its own nodes, or among all. With
-        "graph", every step encodes every node.
-    contrast : bool, default=True
-        The first-order loss is a mean over edges plus one over non-edges. With False it is the
-        paper's sum over each node's edges.
-    code_length : float or None, default=1.5
-        Codes meet in dot products at this length, so that no loss can grow them without bound.
-    high_order_weight : float, default=1.0
-        Weight of rebuilding the proximity rows (L_h).
-    attribute_weight : float, default=1.0
-        Weight of rebuilding the attributes (L_s).
-    first_order_weight : float, default=1.0
-        Weight of telling edges from non-edges (L_f).
-    agreement_weight : float, default=0.05
-        Weight of the agreement between the two codes (L_c).
-    structure_weight : float, default=0.5
-        Length of the structure's code in the output, against 1 for the attributes'.
-    profile_weight : float, default=1.0
-        Factor on the profile, which stands beside the codes: a node's own values, its degrees
-        and its neighbours' means, each in columns of its own. 0 is off.
-    masking : float, default=0.35
-        The share of the profile's hops that a layer learns to restore, for the bends. With 0
-        they are random planes. It has no effect where the output has no bends, as on words.
-    scaling : {"auto", "sum", "none"}, default="auto"
-        Scale each attribute column by its kind, divide each row by its sum, or do neither. Only
-        with "auto" does ``column_focus`` have an effect.
-    sketch : bool, default=True
-        Encode narrow sketches. With False the networks read whole rows, kept sparse, and
-        ``rank`` and ``edge_focus`` shape only the profile.
-    rank : int, default=256
-        Width to which the attributes are sketched. The structure gets half of it.
-    column_focus : float, default=0.25
-        How strongly to stress the words or categories that mark a region of the graph. 0 is off.
-    edge_focus : float, default=0.1
-        How strongly to stress the attribute directions that neighbours share. 0 is off.
-    smoothing : int, default=12
-        Hops over which the vectors are smoothed. 0 is off.
-    sharpening : float, default=0.0
-        Damp directions whose variance is below this multiple of the mean. 0 is off.
-    denoising : float, default=0.0
-        How strongly to pull each vector toward groups of similar ones. 0 is off.
-    standardize : bool, default=True
-        Centre the codes, and bring them to one length.
-    max_epochs : int, default=6
-        0 skips training.
-    batches_per_epoch : int or None, default=10
-        Random batches in an epoch, whatever the size of the graph. None is a full pass.
-    batch_size : int or None, default=256
-        Nodes in a batch. None is all of them.
-    learning_rate : float, default=0.02
-        Adam's first rate.
-    learning_rate_schedule : {"cosine", "constant"}, default="cosine"
-        The rate falls to zero, or stays. An ``LRScheduler`` among the callbacks replaces either.
-    epsilon : float, default=0.01
-        Adam's epsilon. A large one keeps directions with weak gradients still.
-    tol : float or None, default=1e-4
-        Stop once the training loss has not fallen by this much for ``n_iter_no_change`` epochs.
-    n_iter_no_change : int, default=5
-    inductive : bool, default=False
-        Learn from the subgraph of the selected nodes alone, not from the whole graph.
-    warm_start : bool, default=False
-        Continue from the last fit, in the same space. The graph may have changed.
-    cache : bool, default=True
-        Reuse an equal earlier fit in this process, so that a search trains each setting once.
-    random_state : int, RandomState or None, default=0
-        Only an integer lets fits be cached.
-    device : str, default="cpu"
-        ``"cpu"`` or a CUDA device. The fitted state is on the CPU either way.
-    callbacks : list of skorch callbacks, default=None
-        They are copied for each fit, and bypass the cache.
-    verbose : bool, default=False
-        Show each step as it runs, and a bar for the epochs.
 
     Attributes
     ----------
@@ -317,123 +223,55 @@ class DANE(PublishedMethod):
     (200, 16)
     """
 
+    negatives: str = parameter(
+        "most_negative",
+        one_of("most_negative", "importance", "random", "all"),
+        "Which of a node's non-neighbours the agreement loss pushes away: the least similar, a "
+        "draw that favours the dissimilar, a uniform draw, or all.",
+    )
+    pairs: str = parameter(
+        "batch",
+        one_of("batch", "graph"),
+        "Where a batch finds its edges and negatives: among its own nodes, or among all. With "
+        '"graph", every step encodes every node.',
+    )
+    contrast: bool = parameter(
+        True,
+        BOOLEAN,
+        "The first-order loss is a mean over edges plus one over non-edges. With False it is "
+        "the paper's sum over each node's edges.",
+    )
+    code_length: float | None = parameter(
+        1.5,
+        POSITIVE | NONE,
+        "Codes meet in dot products at this length, so that no loss can grow them without bound.",
+    )
+    high_order_weight: float = parameter(
+        1.0, WEIGHT, "Weight of rebuilding the proximity rows (L_h)."
+    )
+    attribute_weight: float = parameter(1.0, WEIGHT, "Weight of rebuilding the attributes (L_s).")
+    first_order_weight: float = parameter(
+        1.0, WEIGHT, "Weight of telling edges from non-edges (L_f)."
+    )
+    agreement_weight: float = parameter(
+        0.05, WEIGHT, "Weight of the agreement between the two codes (L_c)."
+    )
+    # Other defaults for shared parameters:
+    activation: str = "leaky_relu"
+
     _published = _PUBLISHED
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        "structure_weight": WEIGHT,
-        "negatives": one_of("most_negative", "importance", "random", "all"),
-        "pairs": one_of("batch", "graph"),
-        "contrast": BOOLEAN,
-        "code_length": NONE | POSITIVE,
-        "high_order_weight": WEIGHT,
-        "attribute_weight": WEIGHT,
-        "first_order_weight": WEIGHT,
-        "agreement_weight": WEIGHT,
-    }
 
-    def __init__(
-        self,
-        *,
-        n_components: int = 256,
-        structure_hidden_layers: Sequence[int] = (128,),
-        attribute_hidden_layers: Sequence[int] = (128,),
-        activation: str = "leaky_relu",
-        final_activation: bool = False,
-        init: str = "linear",
-        pretrain_epochs: int = 0,
-        pretrain_rate: float = 0.001,
-        order: int = 4,
-        negatives: str = "most_negative",
-        pairs: str = "batch",
-        contrast: bool = True,
-        code_length: float | None = 1.5,
-        high_order_weight: float = 1.0,
-        attribute_weight: float = 1.0,
-        first_order_weight: float = 1.0,
-        agreement_weight: float = 0.05,
-        structure_weight: float = 0.5,
-        profile_weight: float = 1.0,
-        masking: float = 0.35,
-        scaling: str = "auto",
-        sketch: bool = True,
-        rank: int = 256,
-        column_focus: float = 0.25,
-        edge_focus: float = 0.1,
-        smoothing: int = 12,
-        sharpening: float = 0.0,
-        denoising: float = 0.0,
-        standardize: bool = True,
-        max_epochs: int = 6,
-        batches_per_epoch: int | None = 10,
-        batch_size: int | None = 256,
-        learning_rate: float = 0.02,
-        learning_rate_schedule: str = "cosine",
-        epsilon: float = 0.01,
-        tol: float | None = 1e-4,
-        n_iter_no_change: int = 5,
-        inductive: bool = False,
-        warm_start: bool = False,
-        cache: bool = True,
-        random_state: Any = 0,
-        device: Any = "cpu",
-        callbacks: list[Any] | None = None,
-        verbose: int = False,
-    ) -> None:
-        self.n_components = n_components
-        self.structure_hidden_layers = structure_hidden_layers
-        self.attribute_hidden_layers = attribute_hidden_layers
-        self.activation = activation
-        self.final_activation = final_activation
-        self.init = init
-        self.pretrain_epochs = pretrain_epochs
-        self.pretrain_rate = pretrain_rate
-        self.order = order
-        self.negatives = negatives
-        self.pairs = pairs
-        self.contrast = contrast
-        self.code_length = code_length
-        self.high_order_weight = high_order_weight
-        self.attribute_weight = attribute_weight
-        self.first_order_weight = first_order_weight
-        self.agreement_weight = agreement_weight
-        self.structure_weight = structure_weight
-        self.profile_weight = profile_weight
-        self.masking = masking
-        self.scaling = scaling
-        self.sketch = sketch
-        self.rank = rank
-        self.column_focus = column_focus
-        self.edge_focus = edge_focus
-        self.smoothing = smoothing
-        self.sharpening = sharpening
-        self.denoising = denoising
-        self.standardize = standardize
-        self.max_epochs = max_epochs
-        self.batches_per_epoch = batches_per_epoch
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.learning_rate_schedule = learning_rate_schedule
-        self.epsilon = epsilon
-        self.tol = tol
-        self.n_iter_no_change = n_iter_no_change
-        self.inductive = inductive
-        self.warm_start = warm_start
-        self.cache = cache
-        self.random_state = random_state
-        self.device = device
-        self.callbacks = callbacks
-        self.verbose = verbose
-
-    structure_embedding_ = property(structure_half)
-    attribute_embedding_ = property(attribute_half)
-
-    def _recipe(self, recipe: Recipe) -> None:
-        inputs = attributes(recipe, self)
-        layout = lay_out(recipe, self, inputs, has_place=True)
+    def _recipe(self, recipe: Recipe) -> Output:
+        inputs = read_inputs(recipe, self, needs_sketch=self.profile_weight > 0)
+        layout = plan_layout(recipe, inputs, self, self.n_components, codes_hold_structure=True)
+        structure, attributes, _ = self._views(recipe, inputs)
         encode = DANECodes.of(self, n_components=layout.code_width, relevance=inputs.relevance)
-        views = two_views(recipe, self, inputs)
-        codes = recipe.add("codes", encode, *views, using=(LINKS,))
-        finish(recipe, self, codes, inputs, layout)
+        codes: Output = recipe.add(
+            "codes", encode, structure, attributes, using=[recipe.links], consume=True
+        )
+        codes = finish(recipe, codes, self, layout, inputs.relevance, standardize=self.standardize)
+        return join(recipe, codes, side_features(recipe, layout, random_layer=True))
 
     def _sizes(self, context: Context) -> dict[str, float]:
-        n_partners = context.n_nodes if self.pairs == "graph" else batch_size(self, context)
-        return network_sizes(self, context, per_node=20.0 * n_partners)
+        n_partners = context.n_nodes if self.pairs == "graph" else self._batch_size(context)
+        return self._network_sizes(context, self._hidden_layers, per_node=20.0 * n_partners)

@@ -1,54 +1,77 @@
-"""The label-free parts of a recipe that turn a method's codes into the vectors that users get."""
+"""The stage of a recipe that turns a method's codes into vectors, without labels."""
 
-from typing import Any
-
-from skembed import steps
-from skembed.base import LINKS, Recipe
-from skembed.methods._inputs import Inputs
+from skembed._engine import steps
+from skembed._engine.parameters import parameter, with_parameters
+from skembed._engine.recipe import Output, Recipe
+from skembed._utils.rules import HOPS, real
 from skembed.methods._layout import Layout
 
-# Blocks come before the finishing, so that a search over that shares them. On a larger graph
-# they would not stay in the cache, and they come last, when there is room for them.
-_MOST_CACHED_NODES = 2**19
+
+@with_parameters
+class SmoothSettings:
+    """The parameter of `smooth`."""
+
+    smoothing: int = parameter(
+        12, HOPS, "Hops over which the vectors are smoothed. 0 is off.", main=True
+    )
+
+
+@with_parameters
+class FinishSettings(SmoothSettings):
+    """The parameters of `finish`."""
+
+    sharpening: float = parameter(
+        0.0,
+        real(0, 100),
+        "Damp directions whose variance is below this multiple of the mean. 0 is off.",
+    )
+    denoising: float = parameter(
+        0.0,
+        real(0, 100),
+        "How strongly to pull each vector toward groups of similar ones. 0 is off.",
+    )
 
 
 def smooth(
-    recipe: Recipe, rows: str, n_hops: int, strength: float = 1.0, step: str | None = None
-) -> str:
-    """Add the surroundings of centred rows along ``step``, by default all links."""
-    if not n_hops:
+    recipe: Recipe,
+    rows: Output,
+    settings: SmoothSettings,
+    strength: float = 1.0,
+    along: Output | None = None,
+) -> Output:
+    """Add to centred rows their neighbours' mean, ``along`` a matrix or else all links."""
+    if not settings.smoothing:
         return rows
-    step = step or recipe.add("step", steps.DiffusionMatrix(), LINKS)
-    return recipe.add("smooth", steps.Smooth(n_hops=n_hops, strength=strength), rows, step)
+    along = along or recipe.add("diffusion", steps.DiffusionMatrix(), recipe.links)
+    step = steps.Smooth(n_hops=settings.smoothing, strength=strength)
+    return recipe.add("smooth", step, rows, along, consume=True)
 
 
 def finish(
-    recipe: Recipe, method: Any, codes: str, inputs: Inputs, layout: Layout, step: str | None = None
-) -> None:
-    """Smooth an attribute method's codes, bring them to length, and add the other blocks."""
-    standardizes = getattr(method, "standardize", True)
+    recipe: Recipe,
+    codes: Output,
+    settings: FinishSettings,
+    layout: Layout,
+    relevance: float,
+    *,
+    standardize: bool = True,
+    along: Output | None = None,
+) -> Output:
+    """Reduce the codes to their share of the output, smooth them, and bring them to one length."""
 
-    def standard(name: str, rows: str) -> str:
-        return recipe.add(name, steps.Standardise(), rows) if standardizes else rows
+    def standard(name: str, rows: Output) -> Output:
+        return recipe.add(name, steps.Standardise(), rows, consume=True) if standardize else rows
 
     rows = standard("standard_codes", codes)
-    if getattr(recipe.steps[codes], "n_components", inputs.width) > layout.code_width:
-        rows = recipe.add("reduce", steps.Reduce(width=layout.code_width), rows)
-    if recipe.graph.context.n_nodes < _MOST_CACHED_NODES:
-        recipe.catch_up(*layout.places)
-    rows = smooth(recipe, recipe.keep(rows), method.smoothing, inputs.relevance, step)
-    rows = standard("smoothed", rows)
-    if method.sharpening:
-        rows = recipe.add("sharpen", steps.Sharpen(noise=method.sharpening), rows)
+    if rows.value.shape[1] > layout.code_width:
+        rows = recipe.add("reduce", steps.Reduce(width=layout.code_width), rows, consume=True)
+    rows = standard("smoothed", smooth(recipe, rows, settings, relevance, along))
+    if settings.sharpening:
+        rows = recipe.add("sharpen", steps.Sharpen(noise=settings.sharpening), rows, consume=True)
         rows = standard("sharpened", rows)
-    if method.denoising:
-        rows = recipe.add("denoise", steps.Denoise(weight=method.denoising), rows)
-    if standardizes:
-        keeps_sizes = bool(inputs.n_columns) and "own_values" not in recipe.steps
-        output = steps.OutputLength(width=layout.code_width, keeps_sizes=keeps_sizes)
-        rows = recipe.add("output", output, rows)
-    recipe.catch_up(*layout.places)
-    if layout.gains:
-        gains = (1, *(steps.OUTPUT_LENGTH * gain for gain in layout.gains.values()))
-        weights = tuple(gain / layout.square**0.5 for gain in gains)
-        recipe.add("blocks", steps.Join(weights=weights), rows, *layout.gains)
+    if settings.denoising:
+        rows = recipe.add("denoise", steps.Denoise(weight=settings.denoising), rows, consume=True)
+    if standardize:
+        length = steps.OutputLength(width=layout.code_width, keeps_sizes=layout.codes_keep_sizes)
+        rows = recipe.add("output", length, rows, consume=True)
+    return rows

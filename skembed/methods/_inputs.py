@@ -1,95 +1,142 @@
-"""The parts of a recipe that lead from a graph to the rows that a method encodes."""
+"""The first stage of a recipe: from a graph to the rows that a method encodes."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from skembed import steps
-from skembed.base import GRAPH, LINKS, Recipe
+from skembed._engine import steps
+from skembed._engine.parameters import parameter, with_parameters
+from skembed._engine.recipe import Output, Recipe
+from skembed._utils.rules import WIDTH, real
 
-#: Rounds for the directions of the structure: beside attributes, and as all there is to know.
+#: Rounds for the basis of a structural embedding: beside attributes, and as all there is to know.
 FEW_ROUNDS, MANY_ROUNDS = 4, 12
 
 
+@with_parameters
+class InputSettings:
+    """The parameters of `read_inputs`."""
+
+    rank: int = parameter(
+        256,
+        WIDTH,
+        "Width of the sketch to which the attributes or, without any, the structure is reduced.",
+    )
+    column_focus: float = parameter(
+        0.25,
+        real(0, 2),
+        "How strongly to stress the words or categories that mark a region of the graph. 0 is off.",
+    )
+    edge_focus: float = parameter(
+        0.1,
+        real(0, 2),
+        "How strongly to stress the attribute directions that neighbours share. 0 is off.",
+    )
+    # Only the methods that train a network have these two as parameters.
+    scaling = "auto"
+    sketch = True
+
+
 class Inputs(NamedTuple):
-    """What a fit has found out about the attributes."""
+    """The attributes in the forms that later stages read."""
 
-    #: The name of their sketch or, if no column varies, of the structure's.
-    rows: str
-    width: int
-    n_columns: int
+    scaled: Output[steps.Scale]
+    #: What the method encodes: a sketch, or whole rows.
+    rows: Output
+    #: A few dense columns that stand in for the attributes or, if none varies, for the
+    #: structure. Beside whole rows there is one only if it was asked for.
+    sketch: Output | None
+    #: The step that the sketch is projected by, whose array ``basis_`` has its directions.
+    basis: Output | None
     #: From 0 to 1, how far neighbours may stand in for a node.
-    relevance: float
-    #: The name of their whole rows, if those are encoded. Then only a profile has ``rows``.
-    whole: str | None = None
+    relevance: float = 1.0
+
+    @property
+    def has_attributes(self) -> bool:
+        return len(self.scaled.step.columns) > 0
+
+    @property
+    def are_whole(self) -> bool:
+        return self.rows is not self.sketch
+
+    @property
+    def width(self) -> int:
+        return (self.sketch or self.rows).value.shape[1]
 
 
-def directions(
-    recipe: Recipe, name: str, rank: int, n_rounds: int, links: str = LINKS, optional: bool = False
-) -> str:
-    step = steps.Directions(rank=rank, n_rounds=n_rounds, optional=optional)
-    return recipe.add(f"{name}_directions", step, GRAPH, using=(links,))
+def read_inputs(
+    recipe: Recipe,
+    settings: InputSettings,
+    *,
+    needs_sketch: bool = False,
+    bare_rank: int | None = None,
+) -> Inputs:
+    """Scale the attributes and sketch them. If none varies, the structure takes their place."""
+    scale = steps.Scale(focus=settings.column_focus)
+    if settings.scaling != "auto":
+        scale = steps.Unscaled(by_sum=settings.scaling == "sum")
+    scaled = recipe.add("scaled", scale, recipe.graph, using=[recipe.links])
+    has_attributes = len(scaled.step.columns) > 0
+
+    if not has_attributes and settings.sketch:
+        rank = bare_rank or max(settings.rank // 2, 1)
+        basis = structural_basis(recipe, "structure", rank, MANY_ROUNDS)
+        sketch = structural_embedding(recipe, "attributes", basis)
+        return Inputs(scaled, sketch, sketch, basis)
+    if not has_attributes:
+        return Inputs(
+            scaled, whole_links(recipe, "whole_attributes", 1, as_adjacency=True), None, None
+        )
+    if settings.sketch:
+        return _sketched(recipe, settings, scaled)
+    whole = recipe.add("whole_attributes", steps.WholeAttributes(), scaled)
+    if needs_sketch:
+        return _sketched(recipe, settings, scaled)._replace(rows=whole, relevance=1.0)
+    return Inputs(scaled, whole, None, None)
 
 
-def proximity(recipe: Recipe, name: str, basis: str, order: int, links: str = LINKS) -> str:
-    """Project the rows of ``T + ... + T^order`` on the graph's smoothest directions."""
-    walk = recipe.add(f"{name}_walk", steps.WalkMatrix(), links)
-    rows = recipe.add(f"{name}_proximity", steps.HopMean(n_hops=order), basis, walk)
-    rows = recipe.add(f"{name}_unit", steps.UnitRows(), rows)
-    return recipe.keep(recipe.add(name, steps.Standardise(), rows))
+def _sketched(recipe: Recipe, settings: InputSettings, scaled: Output[steps.Scale]) -> Inputs:
+    basis = recipe.add("sketch", steps.Sketch(rank=settings.rank), scaled)
+    rows: Output = recipe.add("standard_sketch", steps.Standardise(), basis, consume=True)
+    relevance = recipe.measure("relevance", steps.Relevance(), rows, recipe.links).value_
+    focus = steps.EdgeFocus(power=settings.edge_focus)
+    rows = recipe.add("edge_focus", focus, rows, using=[recipe.links], consume=True)
+    rows = recipe.add("attributes", steps.Standardise(), rows, consume=True)
+    return Inputs(scaled, rows, rows, basis, relevance)
 
 
-def attributes(recipe: Recipe, method: Any, bare_rank: int | None = None) -> Inputs:
-    """Return the attributes or, if none varies, the structure: as a sketch, or as whole rows."""
-    scaling, scale = getattr(method, "scaling", "auto"), steps.Scale(focus=method.column_focus)
-    if scaling != "auto":
-        scale = steps.Unscaled(by_sum=scaling == "sum")
-    n_columns = len(recipe.fit("scaled", scale, GRAPH, using=(LINKS,)).columns)
-    if getattr(method, "sketch", True):
-        return _sketch(recipe, method, n_columns, bare_rank)
-    if n_columns:
-        whole = recipe.add("whole_attributes", steps.WholeAttributes(), "scaled")
-    else:
-        whole = whole_links(recipe, "whole_attributes", order=1, as_adjacency=True)
-    inputs = Inputs("", n_columns or recipe.graph.context.n_nodes, n_columns, 1.0)
-    if n_columns and method.profile_weight:
-        inputs = _sketch(recipe, method, n_columns, bare_rank)
-    return inputs._replace(relevance=1.0, whole=whole)
+def structural_basis(
+    recipe: Recipe,
+    name: str,
+    rank: int,
+    n_rounds: int,
+    links: Output | None = None,
+    *,
+    optional: bool = False,
+) -> Output[steps.StructuralBasis]:
+    """Add the directions that change least along some links, by default all."""
+    step = steps.StructuralBasis(rank=rank, n_rounds=n_rounds, optional=optional)
+    return recipe.add(f"{name}_basis", step, recipe.graph, using=[links or recipe.links])
 
 
-def whole_links(recipe: Recipe, name: str, order: int, *, as_adjacency: bool = False) -> str:
-    n_nodes = recipe.graph.context.n_nodes
-    step = steps.WholeLinks(order=order, as_adjacency=as_adjacency, n_columns=n_nodes)
-    return recipe.add(name, step, GRAPH, LINKS)
+def structural_embedding(
+    recipe: Recipe,
+    name: str,
+    basis: Output,
+    links: Output | None = None,
+    *,
+    order: int = 1,
+    consume: bool = False,
+) -> Output:
+    """Project the rows of ``T + ... + T^order`` on a basis. ``T`` is a random walk's step."""
+    walk = recipe.add(f"{name}_walk", steps.WalkMatrix(), links or recipe.links)
+    rows: Output = recipe.add(
+        f"{name}_proximity", steps.HopMean(n_hops=order), basis, walk, consume=consume
+    )
+    rows = recipe.add(f"{name}_unit", steps.UnitRows(), rows, consume=True)
+    return recipe.add(name, steps.Standardise(), rows, consume=True)
 
 
-def _sketch(recipe: Recipe, method: Any, n_columns: int, bare_rank: int | None) -> Inputs:
-    if not n_columns:
-        rank = bare_rank or max(method.rank // 2, 1)
-        basis = directions(recipe, "structure", rank, MANY_ROUNDS)
-        return Inputs(proximity(recipe, "attributes", basis, order=1), rank, 0, 1.0)
-    width = recipe.fit("sketch", steps.Sketch(rank=method.rank), "scaled").basis_.shape[1]
-    rows = recipe.add("standard_sketch", steps.Standardise(), "sketch")
-    relevance = recipe.fit("relevance", steps.Relevance(), using=(rows, LINKS)).value_
-    rows = recipe.add("edge_focus", steps.EdgeFocus(power=method.edge_focus), rows, using=(LINKS,))
-    rows = recipe.keep(recipe.add("attributes", steps.Standardise(), rows))
-    return Inputs(rows, width, n_columns, relevance)
-
-
-def two_views(
-    recipe: Recipe, method: Any, inputs: Inputs, *, as_adjacency: bool = False
-) -> tuple[str, str]:
-    """Return both views. Of sketches, one that a node lacks is predicted from the other."""
-    if inputs.whole:
-        return whole_links(
-            recipe, "structure", method.order, as_adjacency=as_adjacency
-        ), inputs.whole
-    if inputs.n_columns:
-        directions(recipe, "structure", max(method.rank // 2, 1), FEW_ROUNDS)
-    place = proximity(recipe, "structure", "structure_directions", method.order)
-    if inputs.relevance < 1 and method.smoothing:
-        # The output is smoothed less, for the attributes' sake; the structure gets it here.
-        step = recipe.add("unrelated_step", steps.DiffusionMatrix(), LINKS)
-        smooth = steps.Smooth(n_hops=method.smoothing, strength=1 - inputs.relevance)
-        place = recipe.add("unrelated", smooth, place, step)
-        place = recipe.add("standard_unrelated", steps.Standardise(), place)
-    place = recipe.add("structure_view", steps.FillEmpty(), place, inputs.rows)
-    return place, recipe.add("attribute_view", steps.FillEmpty(), inputs.rows, place)
+def whole_links(recipe: Recipe, name: str, order: int, *, as_adjacency: bool = False) -> Output:
+    step = steps.WholeLinks(
+        order=order, as_adjacency=as_adjacency, n_columns=recipe.context.n_nodes
+    )
+    return recipe.add(name, step, recipe.graph, recipe.links)

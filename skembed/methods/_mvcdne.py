@@ -1,8 +1,8 @@
 """MVC-DNE: multi-view correlation learning for deep network embedding."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -10,29 +10,25 @@ import torch
 from sklearn.preprocessing import normalize
 from torch import Tensor, nn
 
-from skembed._parameters import BOOLEAN, POSITIVE, WEIGHT, Rule, one_of, real
-from skembed.base import LINKS, Recipe
+from skembed._engine.parameters import parameter, with_parameters
+from skembed._engine.recipe import Output, Recipe
+from skembed._engine.step import Fitting, fitted
+from skembed._engine.steps.scale import ScaledRows
+from skembed._numeric.autoencoders import Pretraining, SparseTarget, WholeTarget, stressed_error
+from skembed._numeric.dense import Sampler
+from skembed._numeric.layers import Dense, Perceptron, dropout, require_depth
+from skembed._numeric.tables import table_on_device
+from skembed._numeric.trainer import Model
+from skembed._numeric.wide import Rows, SparseRows, WideRows
+from skembed._utils.rules import BOOLEAN, POSITIVE, one_of, real
 from skembed.graph import Context
-from skembed.linalg import Rows, Sampler, SparseRows, WideRows, lent
+from skembed.methods._base import PLAIN_NETWORK
 from skembed.methods._finishing import finish
-from skembed.methods._inputs import attributes, two_views, whole_links
-from skembed.methods._layout import lay_out
+from skembed.methods._inputs import Inputs, read_inputs, whole_links
+from skembed.methods._layout import plan_layout
 from skembed.methods._networks import descend
-from skembed.methods._published import PLAIN, PublishedMethod
-from skembed.methods._sizes import network_sizes
-from skembed.methods._two_views import VIEWS, TwoViewCodes, attribute_half, structure_half
-from skembed.nn import (
-    Dense,
-    Model,
-    Perceptron,
-    Pretraining,
-    SparseTarget,
-    WholeTarget,
-    dropout,
-    require_depth,
-    stressed_error,
-)
-from skembed.steps import Fitting, ScaledRows, added, fitted
+from skembed.methods._side_features import join, side_features
+from skembed.methods._two_views import VIEWS, TwoViewCodes, TwoViewMethod, Views
 
 # EB starts with the other view as a hint, which its gates can then turn up.
 _CROSS_START = 0.3
@@ -45,8 +41,10 @@ class Encoders(nn.Module):
         super().__init__()
         own = step.structure_encoder_, step.attribute_encoder_
         cross = (step.structure_cross_, step.attribute_cross_) if step.gates_ else ()
-        self.own: Any = nn.ModuleList(Perceptron(p, step.bend, device) for p in own)
-        self.cross: Any = nn.ModuleList(Perceptron(p, step.bend, device) for p in cross)
+        self.own: Any = nn.ModuleList(Perceptron(p, step.activation_function, device) for p in own)
+        self.cross: Any = nn.ModuleList(
+            Perceptron(p, step.activation_function, device) for p in cross
+        )
         self.gates: Any = nn.ModuleList(Dense(gate, device) for gate in step.gates_)
         self.rate = step.dropout
 
@@ -99,7 +97,7 @@ class MVCDNECodes(TwoViewCodes):
     dropout: float
     structure_nonzero_weight: float
     attribute_nonzero_weight: float
-    balance_views: bool = added(True)
+    balance_views: bool
 
     structure_encoder_: list[np.ndarray] = fitted()
     attribute_encoder_: list[np.ndarray] = fitted()
@@ -162,7 +160,9 @@ class MVCDNECodes(TwoViewCodes):
                 weights[f"{name}_{source}"] = share / stress**2 if self.balance_views else share
                 layers = self.first_layers(rows, widths, fitting)[1]
                 layers[-1] *= self.init == "random"  # a linear start would mirror the wrong code
-                decoders[f"{name}_{source}"] = Perceptron(layers, self.bend, fitting.device)
+                decoders[f"{name}_{source}"] = Perceptron(
+                    layers, self.activation_function, fitting.device
+                )
         targets: list[SparseTarget] | list[WholeTarget]
         if isinstance(inputs[0], WideRows):
             tables = zip(wide, stresses, strict=True)
@@ -170,7 +170,10 @@ class MVCDNECodes(TwoViewCodes):
         else:
             targets = [
                 SparseTarget(
-                    partial(_wide_rows, table), lent(basis, fitting.device), stress, fitting
+                    partial(_wide_rows, table),
+                    table_on_device(basis, fitting.device),
+                    stress,
+                    fitting,
                 )
                 for table, basis, stress in zip(wide[0::2], wide[1::2], stresses, strict=True)
             ]
@@ -191,7 +194,7 @@ def _wide_rows(table: ScaledRows | SparseRows | sp.csr_array, nodes: np.ndarray)
     return normalize(table[nodes])
 
 
-_PUBLISHED: dict[str, Any] = PLAIN | {
+_PUBLISHED: dict[str, Any] = PLAIN_NETWORK | {
     "n_components": 200,
     "structure_hidden_layers": (),
     "attribute_hidden_layers": (),
@@ -208,102 +211,12 @@ _PUBLISHED: dict[str, Any] = PLAIN | {
 }
 
 
-class MVCDNE(PublishedMethod):
+@with_parameters
+class MVCDNE(TwoViewMethod):
     """Multi-view deep network embedding, for graphs with missing links and attributes.
 
     A node's links and its attributes are two views, and each helps to rebuild the other.
     Missing (NaN) attributes are left out of the loss.
-
-    Parameters
-    ----------
-    n_components : int, default=256
-        Width of the output.
-    variant : {"decoder", "encoder"}, default="decoder"
-        Where the views meet: each code rebuilds both (DB), or gates mix the codes (EB).
-    structure_hidden_layers : tuple of int, default=(128,)
-        Widths of the structure encoder's hidden layers. Its decoder mirrors them.
-    attribute_hidden_layers : tuple of int, default=(128,)
-        The same for the attributes.
-    activation : {"leaky_relu", "relu", "sigmoid", "tanh"}, default="sigmoid"
-        Of the hidden layers, if there are any.
-    final_activation : bool, default=False
-        Also apply the activation to the codes and to the rebuilt rows.
-    init : {"linear", "random"}, default="linear"
-        Start as the best linear autoencoder, with activations shifted to pass through zero with
-        slope one; or from random weights, with the plain activations.
-    pretrain_epochs : int, default=0
-        Epochs in which each layer and its mirror first train alone. 0 is off.
-    pretrain_rate : float, default=0.1
-        The rate of SGD in those epochs.
-    order : int, default=1
-        Steps of proximity that the structure encoder reads. 1 is the adjacency row.
-    cross_view_weight : float, default=0.75
-        For "decoder": the share of the loss that rebuilds a view from the other (alpha).
-    dropout : float, default=0.5
-        For "encoder": the share of a view's own code that training drops.
-    structure_nonzero_weight : float, default=3.0
-        Factor on the error at a link (beta_T).
-    attribute_nonzero_weight : float, default=5.0
-        Factor on the error at a non-zero attribute (beta_P).
-    balance_views : bool, default=True
-        Divide each view's loss by the square of its factor, so that the views count equally.
-    structure_weight : float, default=0.3
-        Length of the structure's code in the output, against 1 for the attributes'.
-    profile_weight : float, default=1.0
-        Factor on the profile, which stands beside the codes: a node's own values, its degrees
-        and its neighbours' means, each in columns of its own. 0 is off.
-    masking : float, default=0.35
-        The share of the profile's hops that a layer learns to restore, for the bends. With 0
-        they are random planes. It has no effect where the output has no bends, as on words.
-    scaling : {"auto", "sum", "none"}, default="auto"
-        Scale each attribute column by its kind, divide each row by its sum, or do neither. Only
-        with "auto" does ``column_focus`` have an effect.
-    sketch : bool, default=True
-        Encode narrow sketches. With False the networks read whole rows, kept sparse, and
-        ``rank`` and ``edge_focus`` shape only the profile.
-    rank : int, default=256
-        Width to which the attributes are sketched. The structure gets half of it.
-    column_focus : float, default=0.25
-        How strongly to stress the words or categories that mark a region of the graph. 0 is off.
-    edge_focus : float, default=0.1
-        How strongly to stress the attribute directions that neighbours share. 0 is off.
-    smoothing : int, default=16
-        Hops over which the vectors are smoothed. 0 is off.
-    sharpening : float, default=0.0
-        Damp directions whose variance is below this multiple of the mean. 0 is off.
-    denoising : float, default=0.4
-        How strongly to pull each vector toward groups of similar ones. 0 is off.
-    standardize : bool, default=True
-        Centre the codes, and bring them to one length.
-    max_epochs : int, default=3
-        0 skips training.
-    batches_per_epoch : int or None, default=10
-        Random batches in an epoch, whatever the size of the graph. None is a full pass.
-    batch_size : int or None, default=256
-        Nodes in a batch. None is all of them.
-    learning_rate : float, default=0.06
-        Adam's first rate.
-    learning_rate_schedule : {"cosine", "constant"}, default="cosine"
-        The rate falls to zero, or stays. An ``LRScheduler`` among the callbacks replaces either.
-    epsilon : float, default=0.01
-        Adam's epsilon. A large one keeps directions with weak gradients still.
-    tol : float or None, default=1e-4
-        Stop once the training loss has not fallen by this much for ``n_iter_no_change`` epochs.
-    n_iter_no_change : int, default=5
-    inductive : bool, default=False
-        Learn from the subgraph of the selected nodes alone, not from the whole graph.
-    warm_start : bool, default=False
-        Continue from the last fit, in the same space. The graph may have changed.
-    cache : bool, default=True
-        Reuse an equal earlier fit in this process, so that a search trains each setting once.
-    random_state : int, RandomState or None, default=0
-        Only an integer lets fits be cached.
-    device : str, default="cpu"
-        ``"cpu"`` or a CUDA device. The fitted state is on the CPU either way.
-    callbacks : list of skorch callbacks, default=None
-        They are copied for each fit, and bypass the cache.
-    verbose : bool, default=False
-        Show each step as it runs, and a bar for the epochs.
 
     Attributes
     ----------
@@ -329,121 +242,64 @@ class MVCDNE(PublishedMethod):
     (200, 16)
     """
 
+    variant: str = parameter(
+        "decoder",
+        one_of("decoder", "encoder"),
+        "Where the views meet: each code rebuilds both (DB), or gates mix the codes (EB).",
+        main=True,
+    )
+    cross_view_weight: float = parameter(
+        0.75,
+        real(0, 1),
+        'For "decoder": the share of the loss that rebuilds a view from the other (alpha).',
+    )
+    dropout: float = parameter(
+        0.5, real(0, 0.99), 'For "encoder": the share of a view\'s own code that training drops.'
+    )
+    structure_nonzero_weight: float = parameter(
+        3.0, POSITIVE, "Factor on the error at a link (beta_T)."
+    )
+    attribute_nonzero_weight: float = parameter(
+        5.0, POSITIVE, "Factor on the error at a non-zero attribute (beta_P)."
+    )
+    balance_views: bool = parameter(
+        True,
+        BOOLEAN,
+        "Divide each view's loss by the square of its factor, so that the views count equally.",
+    )
+    # Other defaults for shared parameters:
+    structure_weight: float = 0.3
+    order: int = 1
+    pretrain_rate: float = 0.1
+    smoothing: int = 16
+    denoising: float = 0.4
+    max_epochs: int = 3
+    learning_rate: float = 0.06
+
     _published = _PUBLISHED
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        "structure_weight": WEIGHT,
-        "variant": one_of("decoder", "encoder"),
-        "cross_view_weight": real(0, 1),
-        "dropout": real(0, 0.99),
-        "structure_nonzero_weight": POSITIVE,
-        "attribute_nonzero_weight": POSITIVE,
-        "balance_views": BOOLEAN,
-    }
 
-    def __init__(
-        self,
-        *,
-        n_components: int = 256,
-        variant: str = "decoder",
-        structure_hidden_layers: Sequence[int] = (128,),
-        attribute_hidden_layers: Sequence[int] = (128,),
-        activation: str = "sigmoid",
-        final_activation: bool = False,
-        init: str = "linear",
-        pretrain_epochs: int = 0,
-        pretrain_rate: float = 0.1,
-        order: int = 1,
-        cross_view_weight: float = 0.75,
-        dropout: float = 0.5,
-        structure_nonzero_weight: float = 3.0,
-        attribute_nonzero_weight: float = 5.0,
-        balance_views: bool = True,
-        structure_weight: float = 0.3,
-        profile_weight: float = 1.0,
-        masking: float = 0.35,
-        scaling: str = "auto",
-        sketch: bool = True,
-        rank: int = 256,
-        column_focus: float = 0.25,
-        edge_focus: float = 0.1,
-        smoothing: int = 16,
-        sharpening: float = 0.0,
-        denoising: float = 0.4,
-        standardize: bool = True,
-        max_epochs: int = 3,
-        batches_per_epoch: int | None = 10,
-        batch_size: int | None = 256,
-        learning_rate: float = 0.06,
-        learning_rate_schedule: str = "cosine",
-        epsilon: float = 0.01,
-        tol: float | None = 1e-4,
-        n_iter_no_change: int = 5,
-        inductive: bool = False,
-        warm_start: bool = False,
-        cache: bool = True,
-        random_state: Any = 0,
-        device: Any = "cpu",
-        callbacks: list[Any] | None = None,
-        verbose: int = False,
-    ) -> None:
-        self.n_components = n_components
-        self.variant = variant
-        self.structure_hidden_layers = structure_hidden_layers
-        self.attribute_hidden_layers = attribute_hidden_layers
-        self.activation = activation
-        self.final_activation = final_activation
-        self.init = init
-        self.pretrain_epochs = pretrain_epochs
-        self.pretrain_rate = pretrain_rate
-        self.order = order
-        self.cross_view_weight = cross_view_weight
-        self.dropout = dropout
-        self.structure_nonzero_weight = structure_nonzero_weight
-        self.attribute_nonzero_weight = attribute_nonzero_weight
-        self.balance_views = balance_views
-        self.structure_weight = structure_weight
-        self.profile_weight = profile_weight
-        self.masking = masking
-        self.scaling = scaling
-        self.sketch = sketch
-        self.rank = rank
-        self.column_focus = column_focus
-        self.edge_focus = edge_focus
-        self.smoothing = smoothing
-        self.sharpening = sharpening
-        self.denoising = denoising
-        self.standardize = standardize
-        self.max_epochs = max_epochs
-        self.batches_per_epoch = batches_per_epoch
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.learning_rate_schedule = learning_rate_schedule
-        self.epsilon = epsilon
-        self.tol = tol
-        self.n_iter_no_change = n_iter_no_change
-        self.inductive = inductive
-        self.warm_start = warm_start
-        self.cache = cache
-        self.random_state = random_state
-        self.device = device
-        self.callbacks = callbacks
-        self.verbose = verbose
-
-    structure_embedding_ = property(structure_half)
-    attribute_embedding_ = property(attribute_half)
-
-    def _recipe(self, recipe: Recipe) -> None:
-        inputs = attributes(recipe, self)
-        layout = lay_out(recipe, self, inputs, has_place=True)
+    def _recipe(self, recipe: Recipe) -> Output:
+        inputs = read_inputs(recipe, self, needs_sketch=self.profile_weight > 0)
+        layout = plan_layout(recipe, inputs, self, self.n_components, codes_hold_structure=True)
+        views = self._views(recipe, inputs, as_adjacency=True)
         encode = MVCDNECodes.of(self, n_components=layout.code_width)
-        views = two_views(recipe, self, inputs, as_adjacency=True)
-        links: tuple[str, ...] = (LINKS, "structure_directions.basis_")
-        values: tuple[str, ...] = ("scaled", "sketch.basis_")
-        if inputs.whole:
-            links, values = (whole_links(recipe, "adjacency", 1, as_adjacency=True),), ("scaled",)
-        wide = links + (values if inputs.n_columns else links)
-        codes = recipe.add("codes", encode, *views, using=wide)
-        finish(recipe, self, codes, inputs, layout)
+        targets = _targets(recipe, inputs, views)
+        codes: Output = recipe.add(
+            "codes", encode, views.structure, views.attributes, using=targets, consume=True
+        )
+        codes = finish(recipe, codes, self, layout, inputs.relevance, standardize=self.standardize)
+        return join(recipe, codes, side_features(recipe, layout, random_layer=True))
 
     def _sizes(self, context: Context) -> dict[str, float]:
-        return network_sizes(self, context)
+        return self._network_sizes(context, self._hidden_layers)
+
+
+def _targets(recipe: Recipe, inputs: Inputs, views: Views) -> list[Output]:
+    """Return the wide rows that each decoder rebuilds, each followed by any sketch's basis."""
+    if views.structural_basis is None or inputs.basis is None:
+        links = [whole_links(recipe, "adjacency", 1, as_adjacency=True)]
+        attributes: list[Output] = [inputs.scaled]
+    else:
+        links = [recipe.links, views.structural_basis.array("basis_")]
+        attributes = [inputs.scaled, inputs.basis.array("basis_")]
+    return links + (attributes if inputs.has_attributes else links)

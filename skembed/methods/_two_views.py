@@ -1,17 +1,103 @@
-"""What the methods share that give half of the output to each of two views."""
+"""What DANE and MVCDNE share: one code of the structure, and one of the attributes."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from skembed.linalg import unit_rows_
-from skembed.methods._networks import Perceptrons
-from skembed.steps import added
+from skembed._engine import steps
+from skembed._engine.parameters import parameter, with_parameters
+from skembed._engine.recipe import Output, Recipe
+from skembed._numeric.dense import unit_rows_
+from skembed._utils.rules import POSITIVE, WEIGHT, integer
+from skembed.methods._inputs import (
+    FEW_ROUNDS,
+    Inputs,
+    structural_basis,
+    structural_embedding,
+    whole_links,
+)
+from skembed.methods._networks import HIDDEN_LAYERS, ActivationSettings, NetworkMethod, Perceptrons
 
 VIEWS = ("structure", "attribute")
+
+
+class Views(NamedTuple):
+    structure: Output
+    attributes: Output
+    #: The step that a sketch of the structure is projected by.
+    structural_basis: Output | None
+
+
+@with_parameters
+class TwoViewMethod(ActivationSettings, NetworkMethod):
+    """A method with an encoder for each view."""
+
+    structure_weight: float = parameter(
+        0.5,
+        WEIGHT,
+        "Length of the structure's code in the output, against 1 for the attributes'.",
+        main=True,
+    )
+    structure_hidden_layers: Sequence[int] = parameter(
+        (128,),
+        HIDDEN_LAYERS,
+        "Widths of the structure encoder's hidden layers. Its decoder mirrors them.",
+    )
+    attribute_hidden_layers: Sequence[int] = parameter(
+        (128,), HIDDEN_LAYERS, "The same for the attributes."
+    )
+    order: int = parameter(
+        4,
+        integer(1, 100),
+        "The structure encoder reads the rows of ``T + ... + T^order``, where ``T`` is a random "
+        "walk's step.",
+    )
+    pretrain_epochs: int = parameter(
+        0, integer(0), "Epochs in which each layer and its mirror first train alone. 0 is off."
+    )
+    pretrain_rate: float = parameter(0.001, POSITIVE, "The learning rate in those epochs.")
+
+    @property
+    def structure_embedding_(self) -> np.ndarray:
+        """The structure's code: the first columns of ``embedding_``."""
+        return self.embedding_[:, : self.steps_["codes"].settings["n_components"] // 2]
+
+    @property
+    def attribute_embedding_(self) -> np.ndarray:
+        """The attributes' code, which follows the structure's in ``embedding_``."""
+        width = self.steps_["codes"].settings["n_components"]
+        return self.embedding_[:, width // 2 : width]
+
+    def _views(self, recipe: Recipe, inputs: Inputs, *, as_adjacency: bool = False) -> Views:
+        """Return both views. Of sketches, one that a node lacks is predicted from the other."""
+        if inputs.are_whole:
+            links = whole_links(recipe, "structure", self.order, as_adjacency=as_adjacency)
+            return Views(links, inputs.rows, None)
+        basis = inputs.basis
+        if inputs.has_attributes or basis is None:
+            basis = structural_basis(recipe, "structure", max(self.rank // 2, 1), FEW_ROUNDS)
+        rows = structural_embedding(recipe, "structure", basis, order=self.order, consume=True)
+        if inputs.relevance < 1 and self.smoothing:
+            # The output is smoothed less, for the attributes' sake; the structure gets it here.
+            along = recipe.add("structure_diffusion", steps.DiffusionMatrix(), recipe.links)
+            step = steps.Smooth(n_hops=self.smoothing, strength=1 - inputs.relevance)
+            rows = recipe.add("smooth_structure", step, rows, along, consume=True)
+            rows = recipe.add("standard_structure", steps.Standardise(), rows, consume=True)
+        structure = recipe.add("structure_view", steps.FillEmpty(), rows, inputs.rows)
+        attributes = recipe.add(
+            "attribute_view", steps.FillEmpty(), inputs.rows, rows, consume=True
+        )
+        return Views(structure, attributes, basis)
+
+    @property
+    def _hidden_layers(self) -> dict[str, Sequence[int]]:
+        return {
+            "structure_hidden_layers": self.structure_hidden_layers,
+            "attribute_hidden_layers": self.attribute_hidden_layers,
+        }
 
 
 class TwoViewCodes(Perceptrons):
@@ -21,7 +107,7 @@ class TwoViewCodes(Perceptrons):
     structure_hidden_layers: Sequence[int]
     attribute_hidden_layers: Sequence[int]
     structure_weight: float
-    standardize: bool = added(True)
+    standardize: bool
 
     @property
     def widths(self) -> list[list[int]]:
@@ -35,14 +121,3 @@ class TwoViewCodes(Perceptrons):
             structure, attributes = unit_rows_(structure), unit_rows_(attributes)
         structure = structure[:, : self.n_components // 2] * self.structure_weight
         return torch.hstack([structure, attributes])
-
-
-def structure_half(method: Any) -> np.ndarray:
-    """The structure's code: the first columns of ``embedding_``."""
-    return method.embedding_[:, : method.steps_["codes"].n_components // 2]
-
-
-def attribute_half(method: Any) -> np.ndarray:
-    """The attributes' code, which follows the structure's in ``embedding_``."""
-    width = method.steps_["codes"].n_components
-    return method.embedding_[:, width // 2 : width]

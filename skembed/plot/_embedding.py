@@ -8,7 +8,7 @@ from sklearn.decomposition import PCA
 from sklearn.manifold import TSNE
 from sklearn.utils import check_array, check_consistent_length
 
-from skembed._parameters import integer, make_rng, one_of
+from skembed._utils.rules import integer, make_rng, one_of
 from skembed.graph import Graph, as_graph, is_networkx, labels_in_order
 from skembed.plot._display import Display, legend
 

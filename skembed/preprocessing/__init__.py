@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from skembed._lazy import on_first_use
+from skembed._utils.lazy import on_first_use
 from skembed.preprocessing._attributes import NodeAttributes
 from skembed.preprocessing._encoder import NodeEncoder
 from skembed.preprocessing._metapaths import metapath_layers

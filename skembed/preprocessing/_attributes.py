@@ -8,9 +8,9 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skembed._parameters import AUTO, BOOLEAN, check_parameters
+from skembed._results import check_input_features, indexed_by
+from skembed._utils.rules import AUTO, BOOLEAN, check_parameters
 from skembed.graph import as_graph, context_of, n_filled, require_labels_in_order, view
-from skembed.results import check_input_features, indexed_by
 
 
 @indexed_by(as_graph)

@@ -11,8 +11,10 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin, 
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from skembed._limits import require_memory
-from skembed._parameters import NONE, TEXT, Rule, check_parameters, list_of, one_of
+from skembed._results import dense
+from skembed._stored import upgrade_estimator
+from skembed._utils.limits import require_memory
+from skembed._utils.rules import NONE, TEXT, Rule, check_parameters, list_of, one_of
 from skembed.graph import (
     CountingNewEdges,
     Graph,
@@ -25,7 +27,6 @@ from skembed.graph import (
     view,
 )
 from skembed.preprocessing._leaks import refuse_own_outcomes
-from skembed.results import dense
 
 _RULES = {
     "embedding": Rule("a transformer of graphs", lambda value: hasattr(value, "transform")),
@@ -111,7 +112,7 @@ class NodeEncoder(TransformerMixin, BaseEstimator):
         if not len(nodes):
             return np.empty((0, self.means_.size), np.float32)
         # An encoder that was fitted before release 0.4 keeps the vectors that its model knows.
-        kind = CountingNewEdges if hasattr(self, "counts_new_edges_") else Graph
+        kind = CountingNewEdges if self.counts_new_edges_ else Graph
         known = np.where(nodes < 0, max(nodes.max(), 0), nodes)
         selected = view(parts_of(self.graph), known.ravel(), kind)
         vectors = np.require(dense(self.embedding_.transform(selected)), np.float32, ["C", "W"])
@@ -127,6 +128,9 @@ class NodeEncoder(TransformerMixin, BaseEstimator):
         with suppress(AttributeError):  # not every transformer names its columns
             names = self.embedding_.get_feature_names_out()
         return np.array([f"{column}_{name}" for column in columns for name in names], object)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(upgrade_estimator("NodeEncoder", state))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

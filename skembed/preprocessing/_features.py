@@ -1,16 +1,20 @@
 """Named statistics of each node's surroundings."""
 
-from collections.abc import Hashable, Iterator, Mapping
-from typing import Any, ClassVar
+from collections.abc import Hashable, Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 from torch import Tensor
 
-from skembed import steps
-from skembed._parameters import Rule, integer
-from skembed.base import GRAPH, LINKS, BaseEmbedding, Recipe
+from skembed._engine import steps
+from skembed._engine.estimator import BaseEmbedding
+from skembed._engine.parameters import Caching, parameter, with_parameters
+from skembed._engine.recipe import Output, Recipe
+from skembed._engine.step import Fitting, Step, fitted
+from skembed._engine.steps.edges import Source
+from skembed._utils.rules import integer
 from skembed.graph import (
     Context,
     Graph,
@@ -24,7 +28,6 @@ from skembed.graph import (
     with_values,
 )
 from skembed.preprocessing._topology import clustering, core_numbers, pagerank
-from skembed.steps import Fitting, Source, Step, added, fitted
 
 MOST_CHANNELS = 12
 _BRIEF_COLUMNS = 6
@@ -46,7 +49,7 @@ class NamedColumns(Step):
     def fit(self, fitting: Fitting, graph: Source, *tables: Any) -> Tensor:
         return self._fit_to(graph, self.columns(graph, *tables))
 
-    def is_local(self, graph: Source) -> bool:
+    def can_serve(self, graph: Source) -> bool:
         return False  # one more edge moves every node's PageRank
 
     def _fit_to(self, graph: Source, columns: Named) -> Tensor:
@@ -71,10 +74,10 @@ class Topology(NamedColumns):
 
     channel_names: tuple[str, ...]
     is_weighted: tuple[bool, ...]
-    #: Whether fitted nodes count their edges to new ones, as they do from release 0.4.
-    counts_new_edges: bool = added(False)
 
     strengths_: dict[Hashable, float] = fitted()
+
+    version = 2
 
     def fit(self, fitting: Fitting, graph: Source, *tables: Any) -> Tensor:
         self.strengths_ = graph.context.layer_strengths()
@@ -87,12 +90,9 @@ class Topology(NamedColumns):
             yield f"degree{name}", np.diff(edges.indptr).astype(float)
             if is_weighted:
                 yield f"weight{name}", row_sums(edges)
-        is_new = np.zeros(graph.context.n_nodes, bool) if graph.new is None else graph.new
-        arrows = graph.context.combined(strengths=self.strengths_)
-        ways = (links(m, directed=True, is_new=is_new) for m in (arrows.T.tocsr(), arrows))
-        ranks, cores = pagerank(next(ways), next(ways), is_new), core_numbers(combined, is_new)
+        ranks, triangles, cores = self._standing(graph, combined)
         yield "pagerank", ranks
-        yield "clustering", clustering(combined, is_new)
+        yield "clustering", triangles
         yield "core_number", cores.astype(float)
         degrees = np.diff(combined.indptr).astype(float)
         around = dict(_around("neighbor_degree", degrees, combined, _STATISTICS))
@@ -105,6 +105,11 @@ class Topology(NamedColumns):
         near = _mean(np.log1p(degrees), combined)
         yield "neighbor_log_degree_mean", near
         yield "neighbor_log_degree_two_hop_mean", _mean(near, combined)
+
+    def _standing(self, graph: Source, combined: sp.csr_array) -> tuple[np.ndarray, ...]:
+        """Return each node's PageRank, clustering coefficient and core number."""
+        arrows = links(graph.context.combined(strengths=self.strengths_), directed=True)
+        return pagerank(arrows), clustering(combined), core_numbers(combined)
 
 
 class AttributesAround(NamedColumns):
@@ -209,7 +214,8 @@ def _mean(values: np.ndarray, unweighted: sp.csr_array) -> np.ndarray:
     return sums / np.where(counts > 0, counts, np.nan)
 
 
-class NeighborFeatures(BaseEmbedding):
+@with_parameters
+class NeighborFeatures(Caching, BaseEmbedding):
     """Named statistics of each node's surroundings, in their own units, for trees and for people.
 
     The columns are degrees and total weights by layer and direction; PageRank, clustering
@@ -219,16 +225,6 @@ class NeighborFeatures(BaseEmbedding):
     neighbour counts once. Where there is nothing to measure, a column has its mean.
     In a later graph every edge counts, also those of new nodes. That takes one pass over
     the graph, after which its rows are looked up.
-
-    Parameters
-    ----------
-    max_columns : int, default=12
-        So many attribute columns, those most often filled, are described in full. Up to
-        five times as many more have only their own value and the neighbours' mean.
-    inductive : bool, default=False
-        Learn from the subgraph of the selected nodes alone, not from the whole graph.
-    cache : bool, default=True
-        Reuse an equal earlier fit in this process.
 
     Attributes
     ----------
@@ -245,33 +241,33 @@ class NeighborFeatures(BaseEmbedding):
     [2.0, 30.0, 40.0]
     """
 
-    _rules: ClassVar[Mapping[str, Rule]] = {"max_columns": integer(0)}
+    max_columns: int = parameter(
+        12,
+        integer(0),
+        "So many attribute columns, those most often filled, are described in full. Up to five "
+        "times as many more have only their own value and the neighbours' mean.",
+        main=True,
+    )
 
-    def __init__(
-        self, *, max_columns: int = 12, inductive: bool = False, cache: bool = True
-    ) -> None:
-        self.max_columns = max_columns
-        self.inductive = inductive
-        self.cache = cache
-
-    def _recipe(self, recipe: Recipe) -> None:
-        channels = recipe.fit("channels", steps.Channels(most=MOST_CHANNELS), GRAPH, LINKS)
-        names, tables = channels.names(recipe.graph), (GRAPH, LINKS, "channels")
-        is_weighted = tuple(bool((m.data != 1).any()) for m in recipe.output("channels"))
-        topology = Topology(channel_names=names, is_weighted=is_weighted, counts_new_edges=True)
+    def _recipe(self, recipe: Recipe) -> Output:
+        channels = recipe.add(
+            "channels", steps.Channels(most=MOST_CHANNELS), recipe.graph, recipe.links
+        )
+        names, tables = channels.step.names(recipe.context), (recipe.graph, recipe.links, channels)
+        is_weighted = tuple(bool((edges.data != 1).any()) for edges in channels.value)
         parts = (
-            recipe.add("topology", topology, *tables),
+            recipe.add("topology", Topology(channel_names=names, is_weighted=is_weighted), *tables),
             recipe.add(
                 "attributes", AttributesAround(most=self.max_columns, channel_names=names), *tables
             ),
-            recipe.add("edges", EdgesAround(most=self.max_columns), GRAPH),
+            recipe.add("edges", EdgesAround(most=self.max_columns), recipe.graph),
         )
-        recipe.add("output", steps.Join(weights=(1,) * len(parts)), *parts)
+        return recipe.add("output", steps.Join(weights=(1,) * len(parts)), *parts, consume=True)
 
     def _transform(self, X: Graph) -> np.ndarray:
-        if self.steps_["topology"].settings["counts_new_edges"]:
-            return self._transform_both_ways(X)
-        return super()._transform(X)
+        if self.steps_["topology"].version < Topology.version:  # fitted to ignore new nodes
+            return super()._transform(X)
+        return self._transform_both_ways(X)
 
     def _column_names(self) -> list[str]:
         names = [

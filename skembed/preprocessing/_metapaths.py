@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from skembed._limits import total_memory
-from skembed._parameters import NONE, integer
+from skembed._utils.limits import total_memory
+from skembed._utils.rules import NONE, integer
 from skembed.graph import (
     METAPATH,
     Graph,

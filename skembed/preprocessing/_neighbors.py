@@ -10,9 +10,9 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from skembed._forks import fork_safe_openmp
-from skembed._limits import require_memory
-from skembed._parameters import N_JOBS, TEXT, Rule, check_parameters, integer
+from skembed._utils.forks import fork_safe_openmp
+from skembed._utils.limits import require_memory
+from skembed._utils.rules import N_JOBS, TEXT, Rule, check_parameters, integer
 from skembed.graph import Graph, as_csr, edge_matrix
 
 _BYTES_PER_NEIGHBOR = 48

@@ -1,8 +1,8 @@
 """The known labels around each node."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from itertools import islice
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -12,22 +12,27 @@ from sklearn.model_selection import check_cv
 from sklearn.utils.validation import column_or_1d
 from torch import Tensor
 
-from skembed import steps
-from skembed._labels import refuse_unknown_marker, task_of
-from skembed._limits import require_memory
-from skembed._parameters import Rule, integer, one_of
-from skembed.base import GRAPH, LINKS, BaseEmbedding, Recipe
+from skembed._engine import steps
+from skembed._engine.estimator import BaseEmbedding
+from skembed._engine.parameters import Seeded, parameter, with_parameters
+from skembed._engine.recipe import Output, Recipe
+from skembed._engine.step import Fitting, Step, fitted
+from skembed._engine.steps.edges import Source
+from skembed._numeric.kept_rows import NOTHING_KEPT, KeptRows
+from skembed._numeric.tables import hops
+from skembed._results import indexed_by
+from skembed._utils.labels import refuse_unknown_marker, task_of
+from skembed._utils.limits import require_memory
+from skembed._utils.rules import Rule, integer, one_of
 from skembed.graph import Context, as_frame, as_graph, as_indicators
-from skembed.linalg import EdgeOperator, SparseOperator
 from skembed.preprocessing._features import MOST_CHANNELS
-from skembed.results import indexed_by
-from skembed.steps import Fitting, Source, Step, fitted
 
 _HOPS = 2
 _MOST_SPLITS = 999
 _SPLITS = Rule(
     "a splitter or an iterable of (train, test) positions",
     lambda cv: not isinstance(cv, str) and (hasattr(cv, "split") or isinstance(cv, Iterable)),
+    "cross-validation splitter or iterable",
 )
 
 
@@ -55,6 +60,8 @@ class TargetsAround(Step):
     #: For each fold, the mean of the targets that it sees.
     priors_: np.ndarray = fitted()
 
+    takes_kept_rows = True
+
     def fit(self, fitting: Fitting, graph: Source, walks: list[sp.csr_array]) -> None:
         assert fitting.labelled is not None
         n_nodes, (nodes, labels) = graph.context.n_nodes, fitting.labelled
@@ -73,20 +80,22 @@ class TargetsAround(Step):
             for name in (*table.columns, "labelled")
         ]
 
-    def apply(self, graph: Source, walks: list[sp.csr_array]) -> Tensor:
+    def apply(
+        self, graph: Source, walks: list[sp.csr_array], kept: KeptRows = NOTHING_KEPT
+    ) -> Tensor:
         out = graph.on_device(np.zeros((len(self.folds_), len(self.names_)), np.float32))
         for fold in np.union1d(0, self.folds_):
             # A new node has no label, so only what that fold sees is handed on to it.
-            operators = [(SparseOperator if fold else EdgeOperator)(w, graph.device) for w in walks]
+            handed_on = NOTHING_KEPT if fold else kept
             sees, rows = self._sees(fold), np.flatnonzero(self.folds_ == fold)
             known = np.column_stack([np.where(sees[:, None], self.targets_, 0), sees])
             prior, blocks = graph.on_device(self.priors_[fold]), []
             # A fold sees fewer labels than a node without one does, which must not show.
             gain = self._gain(fold) if fold else 1
-            for walk in operators:
+            for channel, walk in enumerate(walks):
                 spread = graph.on_device(known)
-                for _ in range(_HOPS):
-                    spread = walk @ spread
+                for hop in range(_HOPS):
+                    spread = hops(spread, walk, kept=handed_on.under(channel, hop))
                     sums, shares = spread[rows, :-1], spread[rows, -1:]
                     blocks += [torch.where(shares > 0, sums / shares, prior), gain * shares]
             out[rows] = torch.hstack(blocks)
@@ -138,24 +147,13 @@ class TargetsAroundInSplits(TargetsAround):
 
 
 @indexed_by(as_graph)
-class NeighborTargetEncoder(BaseEmbedding):
+@with_parameters
+class NeighborTargetEncoder(Seeded, BaseEmbedding):
     """The known labels one and two hops around each node, by layer and direction.
 
     ``fit`` takes the labels of the selected nodes. A node's own label never reaches its own
     row, in ``fit_transform`` or in ``transform``. Where no label is in reach, a column has
     the mean label.
-
-    Parameters
-    ----------
-    task : {"auto", "classification", "regression", "multilabel"}, default="auto"
-        With "auto", numbers with fractions, or that mostly differ, are averaged. Other whole
-        numbers are classes if they are few, and otherwise a question.
-    cv : int, cross-validation splitter or iterable, default=10
-        A number splits the labelled nodes into so many random folds, each of which sees only
-        the labels of the others. With up to 999 splits of your own, a node sees the training
-        labels of the first split that tests it, and none if no split does.
-    random_state : int, RandomState or None, default=0
-        Draws the folds.
 
     Attributes
     ----------
@@ -171,15 +169,21 @@ class NeighborTargetEncoder(BaseEmbedding):
     ['y=1_hop1', 'labelled_hop1', 'y=1_hop2', 'labelled_hop2']
     """
 
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        "task": one_of("auto", "classification", "regression", "multilabel"),
-        "cv": integer(2, 100) | _SPLITS,
-    }
-
-    def __init__(self, *, task: str = "auto", cv: Any = 10, random_state: Any = 0) -> None:
-        self.task = task
-        self.cv = cv
-        self.random_state = random_state
+    task: str = parameter(
+        "auto",
+        one_of("auto", "classification", "regression", "multilabel"),
+        'With "auto", numbers with fractions, or that mostly differ, are averaged. Other whole '
+        "numbers are classes if they are few, and otherwise a question.",
+        main=True,
+    )
+    cv: Any = parameter(
+        10,
+        integer(2, 100) | _SPLITS,
+        "A number splits the labelled nodes into so many random folds, each of which sees only "
+        "the labels of the others. With up to 999 splits of your own, a node sees the training "
+        "labels of the first split that tests it, and none if no split does.",
+        main=True,
+    )
 
     def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
         """Learn the labels ``y`` of the selected nodes. ``groups`` goes to the splitter ``cv``."""
@@ -232,16 +236,18 @@ class NeighborTargetEncoder(BaseEmbedding):
         kept = np.arange(len(classes) == 2, len(classes))  # of two classes, one says all
         return pd.DataFrame(codes[:, None] == kept, columns=[f"y={c}" for c in classes[kept]])
 
-    def _recipe(self, recipe: Recipe) -> None:
-        channels = recipe.fit("channels", steps.Channels(most=MOST_CHANNELS), GRAPH, LINKS)
-        walks = recipe.add("walks", steps.WalkMatrices(), "channels")
-        names, splits = channels.names(recipe.graph), recipe.labels.splits
+    def _recipe(self, recipe: Recipe) -> Output:
+        channels = recipe.add(
+            "channels", steps.Channels(most=MOST_CHANNELS), recipe.graph, recipe.links
+        )
+        walks = recipe.add("walks", steps.WalkMatrices(), channels)
+        names, splits = channels.step.names(recipe.context), recipe.labels.splits
         step = (
             TargetsAround(n_folds=self.cv, channel_names=names)
             if splits is None
             else TargetsAroundInSplits(n_folds=len(splits) + 1, channel_names=names)
         )
-        recipe.add("targets", step, GRAPH, walks)
+        return recipe.add("targets", step, recipe.graph, walks)
 
     def _column_names(self) -> list[str]:
         return self.steps_["targets"].arrays["names_"]

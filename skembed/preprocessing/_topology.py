@@ -3,57 +3,45 @@
 import numpy as np
 import scipy.sparse as sp
 
-from skembed._kernels import kernel
+from skembed._numeric.kernels import kernel
 from skembed.graph import entry_rows, keep_entries, row_sums
 
 _DAMPING = 0.85
 _TOLERANCE = 1e-7
 
 
-def pagerank(incoming: sp.csr_array, outgoing: sp.csr_array, is_new: np.ndarray) -> np.ndarray:
-    """Return shares that sum to 1 over the old nodes. New ones receive, and take nothing away."""
-    totals = row_sums(outgoing)
-    shares = _DAMPING / np.where(totals > 0, totals, np.inf)
-    incoming = incoming.astype(float)
-
-    def flow(arriving: np.ndarray, is_open: np.ndarray) -> np.ndarray:
-        ranks = arriving
-        for _ in range(round(np.log(_TOLERANCE) / np.log(_DAMPING))):
-            arriving = is_open * (incoming @ (arriving * shares))
-            if not arriving.any():
-                break
-            ranks = ranks + arriving
-        return ranks
-
+def pagerank(arrows: sp.csr_array) -> np.ndarray:
+    """Return shares that sum to 1."""
     # With the same start for every node, sinks need no special case: the scale absorbs them.
-    ranks = flow(1.0 * ~is_new, ~is_new)
-    handed_on = ranks * shares
-    if is_new.any():
-        ranks = ranks + flow(is_new * (1 + incoming @ handed_on), is_new)
-    return ranks / ranks[is_new == is_new.all()].sum()
+    ranks = flow(arrows.T.tocsr(), row_sums(arrows), np.ones(arrows.shape[0]))
+    return ranks / ranks.sum()
 
 
-def clustering(links: sp.csr_array, is_new: np.ndarray) -> np.ndarray:
+def flow(incoming: sp.csr_array, totals: np.ndarray, start: np.ndarray) -> np.ndarray:
+    """Return all that reaches each node, if each hands on most of what arrives along its edges."""
+    shares, incoming = _DAMPING / np.where(totals > 0, totals, np.inf), incoming.astype(float)
+    ranks = arriving = start
+    for _ in range(round(np.log(_TOLERANCE) / np.log(_DAMPING))):
+        arriving = incoming @ (arriving * shares)
+        if not arriving.any():
+            break
+        ranks = ranks + arriving
+    return ranks
+
+
+def clustering(links: sp.csr_array, order: np.ndarray | None = None) -> np.ndarray:
     """Return the share of each node's pairs of neighbours that are linked."""
     degrees = np.diff(links.indptr).astype(float)
     # Each edge is listed at its end of lower degree, so that no hub's list is ever scanned twice.
-    ranks = np.lexsort([degrees, ~is_new]).argsort()
+    ranks = (np.argsort(degrees, kind="stable") if order is None else order).argsort()
     upward = keep_entries(links, ranks[entry_rows(links)] < ranks[links.indices])
     triangles = _triangles(links.indptr, links.indices, upward.indptr, upward.indices)
     return 2 * triangles / np.maximum(degrees * (degrees - 1), 1)
 
 
-def core_numbers(links: sp.csr_array, is_new: np.ndarray) -> np.ndarray:
-    """Return the largest k for which each node is in a subgraph of degrees of at least k.
-
-    Old nodes keep theirs. A new one has the largest k with k neighbours of at least k.
-    """
-    degrees, old = np.diff(links.indptr), keep_entries(links, ~is_new[entry_rows(links)])
-    cores = _peel(old.indptr, old.indices, np.diff(old.indptr))
-    if not is_new.any():
-        return cores
-    readers = keep_entries(links, is_new[entry_rows(links)]).T.tocsr()
-    return _peel(readers.indptr, readers.indices, np.where(is_new, degrees, cores))
+def core_numbers(links: sp.csr_array, degrees: np.ndarray | None = None) -> np.ndarray:
+    """Return the largest k for which each node is in a subgraph of degrees of at least k."""
+    return _peel(links.indptr, links.indices, np.diff(links.indptr) if degrees is None else degrees)
 
 
 @kernel

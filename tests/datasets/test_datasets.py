@@ -83,6 +83,7 @@ def fetch(server, tmp_path):
 OTHERS = {"house-knn", "chameleon", "as20graph", "lastfm-user-item", "bitcoin-otc"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in CATALOGUE if name not in OTHERS])
 def test_the_published_files_give_the_reference_graphs(name, fetch):
     (expected, data), bunch = real_graph(name), fetch(name)

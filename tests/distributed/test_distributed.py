@@ -18,6 +18,8 @@ distributed = pytest.importorskip("distributed")
 from skembed.distributed import write_embedding  # noqa: E402
 from skembed.distributed._tiles import Tiles  # noqa: E402
 
+pytestmark = pytest.mark.slow
+
 N = 9000
 METHODS = ["DiffusionEmbedding", "DANE", "SANRL", "MVCDNE", "DMGI"]
 
@@ -112,8 +114,7 @@ def test_tables_are_read_from_parquet(graph, tmp_path):
 
 @pytest.mark.parametrize("kind", ["bare", "words", "unrelated"])
 def test_other_kinds_of_graph(kind, graph, tmp_path, monkeypatch):
-    monkeypatch.setattr("skembed.steps._sampling._SAMPLE_ROWS", 2000)
-    monkeypatch.setattr("skembed.steps._structure._MANY_ROWS", 2000)
+    monkeypatch.setattr("skembed._engine.steps.sampling._SAMPLE_ROWS", 2000)
     attributes = {
         "bare": None,
         "words": sp.random_array((N, 3000), density=0.001, random_state=0).sign(),
@@ -125,10 +126,14 @@ def test_other_kinds_of_graph(kind, graph, tmp_path, monkeypatch):
 
 def test_no_process_reads_a_whole_table(graph, tmp_path, monkeypatch):
     monkeypatch.setattr("skembed.distributed._workers._BAND_ROWS", 512)
-    for module in "_neighbours._PROBE_ROWS", "_profile._SAMPLE_ROWS", "_structure._SAMPLE_ROWS":
-        monkeypatch.setattr(f"skembed.steps.{module}", 100)
-    monkeypatch.setattr("skembed.steps._sampling._SAMPLE_ROWS", 500)
-    monkeypatch.setattr("skembed.steps._axes._SAMPLE_ROWS", 500)
+    for module in (
+        "homophily._PROBE_ROWS",
+        "side_features._SAMPLE_ROWS",
+        "propagation._WHITENING_ROWS",
+    ):
+        monkeypatch.setattr(f"skembed._engine.steps.{module}", 100)
+    monkeypatch.setattr("skembed._engine.steps.sampling._SAMPLE_ROWS", 500)
+    monkeypatch.setattr("skembed._engine.steps.linear._SAMPLE_ROWS", 500)
     shapes, read = [], Tiles._read
 
     def logged(self, rows):

@@ -87,6 +87,7 @@ def test_compare_regresses_a_number_beside_both_baselines():
     assert "r2" in compare([], graph, y > 0, task="regression")
 
 
+@pytest.mark.slow
 def test_compare_and_align_take_several_labels_for_each_node():
     graph, y = make_graph(400, n_attributes=0, homophily=0.9)
     tags = pd.Series([{f"own{c}", f"pair{c // 2}"} for c in y]).rename_axis("id")

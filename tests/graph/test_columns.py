@@ -114,6 +114,7 @@ CELLS = st.sampled_from(
 COLUMNS = CELLS.flatmap(lambda cells: st.lists(st.none() | cells, min_size=4, max_size=4))
 
 
+@pytest.mark.slow
 @settings(max_examples=60)
 @given(columns=st.lists(COLUMNS, min_size=2, max_size=2))
 def test_a_frame_and_its_files_give_the_same_attributes(columns, tmp_path_factory):
@@ -129,6 +130,7 @@ def test_a_frame_and_its_files_give_the_same_attributes(columns, tmp_path_factor
         assert_allclose(graph.attributes.toarray(), expected.attributes.toarray(), rtol=1e-6)
 
 
+@pytest.mark.slow
 @settings(max_examples=100)
 @given(values=COLUMNS, rows=st.lists(st.integers(0, 3), min_size=1), declared=st.booleans())
 def test_rows_mean_the_same_in_any_later_table(values, rows, declared):

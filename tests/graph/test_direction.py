@@ -105,6 +105,7 @@ def test_random_links_cannot_be_predicted_from_their_order():
     assert cross_val_score(LogisticRegression(), columns, y, scoring="roc_auc").mean() < 0.56
 
 
+@pytest.mark.slow
 def test_link_prediction_reads_links_listed_once_as_undirected():
     graphs = Graph.from_edges(LINKS), Graph.from_edges(LINKS, directed=False)
     scores = [link_scores(quick("DiffusionEmbedding"), *split_edges(graph)) for graph in graphs]
@@ -137,6 +138,7 @@ def test_every_constructor_remembers_that_edges_have_no_direction(tmp_path):
     assert "2 directed edges" in repr(Graph.from_networkx(nx.path_graph(3, nx.DiGraph)))
 
 
+@pytest.mark.slow
 @given(order=st.permutations(range(5)), first=st.sampled_from([0, 1]))
 def test_ids_from_zero_are_in_their_own_order(order, first, tmp_path_factory):
     ids, path = np.array(order) + first, tmp_path_factory.getbasetemp() / "ring.csv"

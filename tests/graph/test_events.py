@@ -105,6 +105,7 @@ NODES = pd.DataFrame({"id": range(5)})
 TIMED = {"time": "t", "edge_attributes": ["amount", "kind"]}
 
 
+@pytest.mark.slow
 @given(EVENTS, st.integers(0, 10))
 def test_the_past_is_the_graph_of_the_earlier_rows_whatever_comes_later(events, time):
     events = pd.concat(
@@ -116,6 +117,7 @@ def test_the_past_is_the_graph_of_the_earlier_rows_whatever_comes_later(events, 
     )
 
 
+@pytest.mark.slow
 @given(EVENTS, EVENTS)
 def test_growth_gives_the_graph_of_all_rows(first, second):
     grown = Graph.from_edges(first, NODES, **TIMED).add_edges(

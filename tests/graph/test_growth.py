@@ -91,6 +91,7 @@ def assert_equal_graphs(first, second):
         assert [g.applies_to for g in own.groups] == [g.applies_to for g in other.groups]
 
 
+@pytest.mark.slow
 @settings(max_examples=60, phases=[Phase.generate])  # shrinking such tables takes minutes
 @given(history=histories(), is_stored=st.booleans())
 def test_grown_equals_rebuilt(history, is_stored, tmp_path_factory):
@@ -106,6 +107,7 @@ def test_grown_equals_rebuilt(history, is_stored, tmp_path_factory):
     assert_equal_graphs(graph, Graph.from_edges(edges, nodes, **options))
 
 
+@pytest.mark.slow
 @settings(max_examples=15)
 @given(table=tables(8))
 def test_a_new_node_is_served_as_in_the_rebuilt_graph(table):

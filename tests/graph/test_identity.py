@@ -38,6 +38,7 @@ def column_of(graph):
     return graph.attributes.toarray()[:, 0].tolist()
 
 
+@pytest.mark.slow
 @settings(max_examples=200)
 @given(ids=IDS, order=ORDERS, name=st.sampled_from([None, "id"]))
 def test_a_table_labelled_by_id_is_joined_or_refused(ids, order, name):
@@ -52,6 +53,7 @@ def test_a_table_labelled_by_id_is_joined_or_refused(ids, order, name):
         assert (column_of(graph), graph.node_types.tolist()) == (list(range(N)), list("abcde"))
 
 
+@pytest.mark.slow
 @settings(max_examples=100)
 @given(ids=IDS, order=ORDERS)
 def test_row_numbers_are_never_taken_for_ids(ids, order):
@@ -85,6 +87,7 @@ def test_a_matrix_from_a_file_has_text_columns_and_a_crosstab_may_have_others():
 SPELLINGS = st.sampled_from([int, float, np.uint64, np.float32, str, "{}.0".format])
 
 
+@pytest.mark.slow
 @settings(max_examples=150)
 @given(spell=st.lists(SPELLINGS, min_size=6, max_size=6))
 def test_a_triangle_in_any_spelling_is_three_nodes_or_a_question(spell):
@@ -136,6 +139,7 @@ def named(planted, request):
     return graph, pd.Series(planted[1], graph.node_ids)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("step", [DiffusionEmbedding(), NodeAttributes()])
 def test_a_pipeline_refuses_labels_in_another_order(named, step):
     graph, y = named
@@ -145,6 +149,7 @@ def test_a_pipeline_refuses_labels_in_another_order(named, step):
         assert cross_val_score(with_classifier(step), graph, labels).mean() > 0.7
 
 
+@pytest.mark.slow
 def test_scores_plots_and_files_join_by_id(named, tmp_path):
     graph, y = named
     fitted = quick("DiffusionEmbedding").fit(graph)
@@ -165,6 +170,7 @@ def test_scores_plots_and_files_join_by_id(named, tmp_path):
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("first_id", "name"), [(None, "id"), (0, "id"), (0, None), (1, "id"), (1, None)]
 )

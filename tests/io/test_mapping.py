@@ -26,6 +26,7 @@ def mapped(value, path):
     return load(path, mmap_mode="r")
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("name", NAMES)
 def test_a_mapped_model_transforms_serves_and_trains_on(name, tmp_path):

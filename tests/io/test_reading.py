@@ -42,6 +42,7 @@ def edges_of(graph):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "text",
     [
@@ -236,6 +237,7 @@ def test_ids_stay_text_far_into_a_large_file(write):
     assert graph.node_ids.tolist() == ["100", "200", "007", "7"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("collide", [False, True])
 def test_large_files_are_numbered_like_small_ones(write, monkeypatch, collide):
     ends = np.random.default_rng(0).integers(9000, size=(100_000, 2))
@@ -268,6 +270,7 @@ PIECES = st.sampled_from(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=300)
 @given(content=st.lists(PIECES, max_size=20).map(b"".join), as_nodes=st.booleans())
 def test_any_bytes_give_a_graph_or_a_value_error(tmp_path_factory, content, as_nodes):
@@ -305,6 +308,7 @@ def test_a_node_row_of_another_length_is_named(write, row):
         read_graph(write("1,2\n2,1\n"), nodes, attributes=["age"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "essay", ["word " * 300_000, 'so, "he" said\n' * 20_000], ids=["plain", "quoted"]
 )

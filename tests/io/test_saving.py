@@ -213,7 +213,7 @@ def test_a_loaded_model_keeps_the_limits_of_a_fit(planted, tmp_path, setting):
 
 def test_the_next_save_clears_what_a_killed_one_left_and_spares_a_running_one(tmp_path):
     script = (
-        "import sys; from skembed._files import atomic_write\n"
+        "import sys; from skembed._utils.files import atomic_write\n"
         "with atomic_write(sys.argv[1]) as file: file.write(b'half'); print(flush=True); input()"
     )
     command = [sys.executable, "-c", script, tmp_path / "graph"]

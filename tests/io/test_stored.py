@@ -11,7 +11,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from skembed import load, save
-from skembed.base import BaseEmbedding
+from skembed._engine.estimator import BaseEmbedding
 from skembed.graph import context_of
 from tests.helpers import NAMES
 from tests.io import freeze
@@ -20,7 +20,7 @@ from tests.io.freeze import output
 SAMPLES = sorted(Path(__file__).parent.glob("format*/kinds/*-*"))
 # The slow checks take each kind once for each format.
 DISTINCT = list({(p.parts[-3].partition("-")[0], p.name): p for p in SAMPLES[::-1]}.values())
-GRAPHS = freeze.graphs()[1]
+LABELS, GRAPHS = freeze.graphs()
 
 
 def opened(path):
@@ -40,6 +40,7 @@ def label(path):
     return f"{path.parts[-3]}-{path.name}"
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 @pytest.mark.parametrize("path", SAMPLES, ids=label)
 def test_a_stored_model_gives_its_output_for_the_stored_graph_and_a_rebuilt_one(path):
@@ -62,6 +63,7 @@ def test_a_graph_keeps_its_fingerprint(path):
         assert rebuilt.schema.fingerprint == stored.schema.fingerprint
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", [p for p in SAMPLES if p.suffix == ".skembed"], ids=label)
 def test_a_stored_model_can_be_saved_again(path, tmp_path):
     save(load(path), tmp_path / "again")
@@ -69,6 +71,7 @@ def test_a_stored_model_can_be_saved_again(path, tmp_path):
     assert_allclose(output(load(tmp_path / "again"), graph), expected(path), atol=1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", sorted(Path(__file__).parent.glob("*/*/unfitted.*")), ids=label)
 def test_a_stored_estimator_keeps_its_parameters_and_fits(path):
     estimator = opened(path)
@@ -76,13 +79,15 @@ def test_a_stored_estimator_keeps_its_parameters_and_fits(path):
     assert estimator.fit_transform(GRAPHS["ordinary"][0]).shape == (freeze.N_OLD, 6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", [p for p in DISTINCT if p.suffix == ".skembed"], ids=label)
 def test_a_stored_embedding_trains_on_in_its_space(path):
     model, graph = load(path), load(path.with_stem(path.stem.split("-")[0]))
     if "warm_start" in model.get_params():
         before = model.embedding_
-        model.set_params(warm_start=True).fit(graph, freeze.graphs()[0])
-        assert np.corrcoef(before.ravel(), model.embedding_[: len(before)].ravel())[0, 1] > 0.7
+        short = {"max_epochs": 1} if "max_epochs" in model.get_params() else {}
+        model.set_params(warm_start=True, **short).fit(graph, LABELS)
+        assert np.corrcoef(before.ravel(), model.embedding_[: len(before)].ravel())[0, 1] > 0.8
 
 
 def places(value, path=()):
@@ -105,6 +110,7 @@ def state_of(path, monkeypatch):
 EMBEDDINGS = [p for p in DISTINCT if p.suffix == ".pickle" and p.stem.split("-")[1] in NAMES]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", EMBEDDINGS, ids=label)
 def test_a_missing_or_left_over_array_is_an_error(path, monkeypatch):
     cls, old = state_of(path, monkeypatch)

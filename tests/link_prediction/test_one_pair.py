@@ -13,8 +13,10 @@ from skembed import Graph, load, save
 from skembed.graph import Grown
 from skembed.link_prediction import EdgeEmbedder, LinkPredictor, NodePairs, PairFeatures
 from skembed.link_prediction._network import Network
-from tests.base.test_serving import NEIGHBOURS, N, add, base, grown
+from tests.engine.test_serving import NEIGHBOURS, N, add, base, grown
 from tests.helpers import quick
+
+pytestmark = pytest.mark.slow
 
 OLD = [("n3", "n7"), ("n0", "n1"), ("n5", "n5"), ("n40", "n2")]
 NEW = [(f"n{N + a}", f"n{b}") for a in range(7) for b in (0, 3, 7, N, N + 2)]

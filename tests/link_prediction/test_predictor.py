@@ -24,6 +24,8 @@ from skembed.link_prediction import (
 )
 from tests.helpers import quick
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def few_examples(monkeypatch):

@@ -18,7 +18,7 @@ from skembed.evaluation import link_scores
 from skembed.evaluation._suggestions import rank_metrics
 from skembed.graph import context_of
 from skembed.link_prediction import EdgeEmbedder, NodePairs, split_edges
-from skembed.link_prediction._sides import node_kinds
+from skembed.link_prediction._network import node_kinds
 
 NEGATIVES = ["uniform", "degree", "hard"]
 
@@ -62,6 +62,7 @@ def test_a_path_and_an_odd_cycle_have_no_sides():
         assert not node_kinds(context_of(Graph(edges))).any()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("negatives", NEGATIVES)
 @pytest.mark.parametrize("symmetric", [True, False])
 def test_a_random_two_sided_graph_scores_at_chance(symmetric, negatives):

@@ -15,8 +15,10 @@ import skembed
 from skembed import DiffusionEmbedding, Graph
 from skembed.datasets import make_graph
 from skembed.graph import edge_matrix
-from skembed.methods._profile import hop_widths
+from skembed.methods._layout import hop_widths
 from tests.helpers import NAMES, accuracy
+
+pytestmark = pytest.mark.slow
 
 N = 900
 

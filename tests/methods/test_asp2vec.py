@@ -8,10 +8,10 @@ from sklearn.metrics import roc_auc_score
 from torch.nn.functional import cosine_similarity, logsigmoid
 
 from skembed import Asp2Vec, Graph
+from skembed._numeric import skipgram_training
+from skembed._numeric.walks import draw, uniform
 from skembed.datasets import make_graph
-from skembed.methods._asp2vec._communities import assign_aspects
-from skembed.walks import _training
-from skembed.walks._random import draw, uniform
+from skembed.methods._asp2vec._codes import assign_aspects
 from tests.helpers import accuracy
 
 
@@ -27,7 +27,7 @@ def overlapping():
 
 def test_aspects_recover_the_overlap(overlapping):
     graph, member = overlapping
-    fitted = Asp2Vec(n_components=16).fit(graph)
+    fitted = Asp2Vec(n_components=16, max_epochs=20).fit(graph)
     assert fitted.center_vectors_.shape == (400, 15)
     assert fitted.aspect_vectors_.shape == (400, 5, 15)
     np.testing.assert_allclose(fitted.aspect_weights_.sum(axis=1), 1, rtol=1e-5)
@@ -103,13 +103,13 @@ def test_a_published_epoch_follows_the_paper(monkeypatch):
     """An epoch of a small graph is one block of walks, and one step on the regulariser."""
     edges = np.triu(np.random.default_rng(0).random((30, 30)) < 0.1, 1)
     edges |= np.eye(30, k=1, dtype=bool)
-    train_walks, calls = _training.train_walks, []
+    train_walks, calls = skipgram_training.train_walks, []
 
     def recorded(tables, objective, noise, walks, rate, stream):
         calls.append(([table.copy() for table in tables], walks, stream.copy()))
         return train_walks(tables, objective, noise, walks, rate, stream)
 
-    monkeypatch.setattr(_training, "train_walks", recorded)
+    monkeypatch.setattr(skipgram_training, "train_walks", recorded)
     # After a short warm-up, vectors are so small that the regulariser's step is capped.
     fitted = Asp2Vec.as_published(walk_length=8, warm_up_epochs=200, max_epochs=1, cache=False)
     fitted.fit(Graph(edges))

@@ -28,7 +28,7 @@ def test_losses_match_the_dense_formulas(negatives):
     estimator = quick("DANE", activation="tanh", order=3, negatives=negatives)
     model = trained_model(estimator, TINY)
     T = A / A.sum(axis=1, keepdims=True)
-    basis = estimator.steps_["structure_directions"].basis_
+    basis = estimator.steps_["structure_basis"].basis_
     M, X = standardised(unit((T + T @ T + T @ T @ T) @ basis)), array(model.inputs[1])
     structure, attribute = model.coders
     U, V = tanh_network(structure.encode, M), tanh_network(attribute.encode, X)
@@ -51,6 +51,29 @@ def test_losses_match_the_dense_formulas(negatives):
     assert values(model(NODES)) == pytest.approx(expected, rel=1e-3)
 
 
+def test_edges_that_say_little_of_the_attributes_pull_less_on_their_code():
+    links, attributes = (
+        make_graph(2000)[0].adjacency,
+        make_graph(2000, random_state=1)[0].attributes,
+    )
+    estimator = quick("DANE")
+    model = trained_model(estimator, Graph(links, attributes))
+    relevance = estimator.steps_["relevance"].value_
+    assert model.step.relevance == relevance < 0.5
+
+    nodes, edges = np.arange(2000), links.toarray() > 0
+    non_edges = ~edges & ~np.eye(2000, dtype=bool)
+    codes = (
+        array(coder.encode(rows)) for coder, rows in zip(model.coders, model.inputs, strict=True)
+    )
+    structure, attribute = (
+        -np.log(sig(S[edges])).mean() - np.log(1 - sig(S[non_edges])).mean()
+        for S in (1.5**2 * unit(code) @ unit(code).T for code in codes)
+    )
+    expected = structure + relevance * attribute
+    assert values(model(nodes))["first_order"] == pytest.approx(expected, rel=1e-3)
+
+
 @pytest.mark.parametrize(("negatives", "sharpness"), [("importance", 1), ("random", 0)])
 def test_negatives_are_drawn_as_the_paper_says(negatives, sharpness):
     model = trained_model(quick("DANE", negatives=negatives), TINY)
@@ -60,6 +83,7 @@ def test_negatives_are_drawn_as_the_paper_says(negatives, sharpness):
     assert_allclose(np.bincount(drawn.ravel(), minlength=4) / 20_000, odds / odds.sum(), atol=0.01)
 
 
+@pytest.mark.slow
 def test_sketches_and_batches_stay_close_to_the_exact_path():
     graph, y = make_graph(200, homophily=0.8, attribute_signal=0.4)
     exact = DANE(n_components=32, rank=400, batch_size=200).fit_transform(graph)

@@ -9,7 +9,7 @@ from sklearn.model_selection import cross_val_score
 from skembed import DMGI, Graph
 from skembed.datasets import make_graph
 from skembed.graph import links
-from skembed.methods._dmgi._attention import measure
+from skembed.methods._dmgi._model import measure_agreement
 from tests.helpers import (
     accuracy,
     assert_same_state,
@@ -59,7 +59,7 @@ def test_losses_match_the_dense_formulas(aggregation, readout):
         infomax -= np.mean(np.log(sig(h @ Bs + bias)) + np.log(1 - sig(fake @ Bs + bias)))
     shares, expected = 1 / 2, {}
     if aggregation == "attention":
-        cues, agreement = map(array, model.evidence)
+        cues, agreement = map(array, model.agreement)
         shares = softmax(np.concatenate([H_r / 4, cues], axis=2) @ q, 0)
         matched = np.sum(shares * agreement, axis=0) / np.linalg.norm(shares, axis=0)
         expected["agreement"] = 1 - matched.mean() / np.linalg.norm(agreement, axis=0).mean()
@@ -90,12 +90,15 @@ def test_attention_ranks_the_layers(multiplex):
 
 
 def test_the_evidence_matches_the_dense_formulas():
-    cues, agreement = (array(t[0]) for t in measure(torch.tensor(X).float(), [TINY.adjacency]))
+    cues, agreement = (
+        array(t[0]) for t in measure_agreement(torch.tensor(X).float(), [TINY.adjacency])
+    )
     cosines, walk = unit(X) @ unit(X).T - np.eye(N), A / A.sum(axis=1, keepdims=True)
     assert_allclose(cues[:, 1], 24 * np.diag(walk @ cosines @ walk.T), atol=1e-4)
     assert_allclose(agreement[:, 0], np.sum(unit(X) * unit(A @ unit(X)), axis=1), atol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sketch", [True, False])
 def test_attention_starts_flat_and_learns_to_drop_a_random_layer(multiplex, sketch):
     estimator = DMGI(n_components=32, aggregation="attention", sketch=sketch)
@@ -104,6 +107,7 @@ def test_attention_starts_flat_and_learns_to_drop_a_random_layer(multiplex, sket
     assert_allclose(estimator.set_params(max_epochs=0).fit(multiplex[0]).attention_, 1 / 3)
 
 
+@pytest.mark.slow
 def test_attention_does_not_collapse_in_a_long_run(multiplex):
     graph, y = multiplex
     short, long = (
@@ -134,6 +138,7 @@ def test_attention_follows_the_layer_that_informs_each_node():
     assert np.mean((on_a > 0.5) == is_even) > 0.8
 
 
+@pytest.mark.slow
 def test_random_layers_hardly_count_in_the_smoothing():
     graph, y = make_graph(1500, homophily={"good": 0.7, "a": 0.0, "b": 0.0, "c": 0.0})
     noisy, clean = (
@@ -142,6 +147,7 @@ def test_random_layers_hardly_count_in_the_smoothing():
     assert noisy > clean - 0.02
 
 
+@pytest.mark.slow
 def test_a_long_run_levels_off(multiplex):
     losses = DMGI(n_components=16, max_epochs=40, tol=None).fit(multiplex[0]).loss_curve_
     assert losses[0] - losses[10] > abs(losses[10] - losses[-1])
@@ -155,6 +161,7 @@ def test_training_on_a_sample_stays_close_to_the_exact_path(multiplex, monkeypat
     assert np.corrcoef((exact @ exact.T).ravel(), (sampled @ sampled.T).ravel())[0, 1] > 0.9
 
 
+@pytest.mark.slow
 def test_labels_are_used_on_request_and_do_not_leak(multiplex):
     graph, y = multiplex
     shuffled = np.random.default_rng(0).permutation(y)

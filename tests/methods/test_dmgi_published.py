@@ -16,6 +16,8 @@ from skembed.datasets import make_graph
 from tests.helpers import accuracy, assert_same_state
 from tests.methods.formulas import NODES, A, N, X
 
+pytestmark = pytest.mark.slow
+
 RING = np.eye(N, k=3) + np.eye(N, k=-3)
 
 

@@ -5,8 +5,8 @@ import torch
 from sklearn.linear_model import LogisticRegression
 
 from skembed import MVCDNE, Graph
+from skembed._numeric.autoencoders import SparseTarget
 from skembed.datasets import make_graph
-from skembed.nn._reconstruction import SparseTarget
 from tests.helpers import new_fitting, quick, trained_model
 from tests.methods.formulas import NODES, A, X, array, sig, tanh_network, unit, values
 
@@ -60,6 +60,7 @@ def test_dropout_acts_in_training_alone():
     assert values(model.eval()(NODES)) == values(model(NODES))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("variant", ["decoder", "encoder"])
 def test_a_node_without_one_view_is_placed_by_the_other(variant):
     graph, y = make_graph(400, homophily=0.85, attribute_signal=0.6)

@@ -5,11 +5,12 @@ import pytest
 import scipy.sparse as sp
 
 from skembed import Graph, Node2Vec
+from skembed._numeric.skipgram_training import SkipGramTrainer
 from skembed.datasets import make_graph
-from skembed.walks._training import SkipGramTrainer
 from tests.helpers import accuracy, assert_same_state, quick
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "parameters",
     [

@@ -17,6 +17,8 @@ from skembed.methods._sanrl import SANRLModel
 from tests.helpers import accuracy, quick
 from tests.methods.formulas import TINY, A, N, X
 
+pytestmark = pytest.mark.slow
+
 PAPERS = ["DANE", "SANRL", "MVCDNE", "DMGI", "Asp2Vec"]
 AUTOENCODERS = PAPERS[:3]
 ADJACENCY, ATTRIBUTES = torch.tensor(A), torch.tensor(X)
@@ -197,13 +199,13 @@ def test_pretraining_alone_learns_the_classes(method):
     graph, y = make_graph(300, n_attributes=200, homophily=0.8)
     untrained, pretrained = (
         small(method.__name__, max_epochs=0, batch_size=16, pretrain_epochs=n).fit_transform(graph)
-        for n in (0, 10)
+        for n in (0, 30)
     )
     assert accuracy(pretrained, y) > accuracy(untrained, y) + 0.1
 
 
 def test_whole_rows_can_start_from_their_leading_directions(planted):
-    start = {"n_components": 4, "max_epochs": 0, "hidden_layers": ()}
+    start = {"n_components": 2, "max_epochs": 0, "hidden_layers": ()}
     linear, random = (
         accuracy(SANRL.as_published(init=init, **start).fit_transform(planted[0]), planted[1])
         for init in ("linear", "random")

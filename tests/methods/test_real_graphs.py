@@ -10,6 +10,8 @@ import skembed
 from skembed import DANE, DMGI, Graph
 from tests.helpers import NAMES, real_graph, with_classifier, yardstick
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_search_on_cora_trains_twice(trainings):
     graph, data = real_graph("cora")

@@ -12,6 +12,8 @@ from skembed.plot import (
 )
 from tests.helpers import quick
 
+pytestmark = pytest.mark.slow
+
 AWKWARD = ["$\\broken{$", "_hidden"]
 
 

@@ -13,12 +13,13 @@ from skembed import load, save
 from skembed.datasets import make_graph
 from skembed.evaluation import most_similar
 from skembed.preprocessing import NeighborFeatures, NeighborTargetEncoder
-from tests.base.test_serving import NEIGHBOURS, N, base, full_path, grown, no_whole_graph  # noqa: F401
+from tests.engine.test_serving import NEIGHBOURS, N, base, full_path, grown, no_whole_graph  # noqa: F401
 from tests.helpers import quick
 
 TANGLED = [*NEIGHBOURS, list(range(30)), [-2, -3, -4, 1, 2], [-2, -3, -4, 1]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["plain", "layers", "bare", "events"])
 @pytest.mark.parametrize("cv", [3, KFold(3)], ids=str)
 def test_each_new_node_gets_the_row_of_the_full_path(cv, kind, no_whole_graph):  # noqa: F811
@@ -41,7 +42,7 @@ def test_features_of_a_later_graph_are_those_of_a_fit_on_it(kind, monkeypatch):
         [s.means_ for s in model.steps_.values() if "means_" in s.arrays]
     )
     assert_frame_equal(rows[is_measured], expected[rows.columns][is_measured], rtol=1e-4)
-    monkeypatch.setattr(NeighborFeatures, "_runner_on", None)  # the second call is a look-up
+    monkeypatch.setattr(NeighborFeatures, "_steps_on", None)  # the second call is a look-up
     assert_frame_equal(model.transform(later[3:9]), rows[3:9])
 
 

@@ -21,6 +21,7 @@ def test_seen_rows_are_their_nodes_and_new_ones_attach_one_way():
     assert graph.adjacency[:, [3]].nnz == 0
 
 
+@pytest.mark.slow
 def test_a_feature_table_goes_through_a_pandas_pipeline():
     model = make_pipeline(
         KNeighborsGraph(), DiffusionEmbedding(n_components=32), LogisticRegression()

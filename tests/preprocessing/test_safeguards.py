@@ -94,6 +94,7 @@ def test_a_leak_is_found_in_weights_in_a_few_rows_and_in_half_of_the_rows():
             model.fit(train[ENDS], train.stars.astype(float))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n_accounts", [10, 40, 300])
 @pytest.mark.parametrize("n_past", [900, 9000])
 def test_later_rows_may_repeat_earlier_edges_and_their_outcomes(n_accounts, n_past):

@@ -107,6 +107,7 @@ TARGETS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", TARGETS)
 @given(seed=st.integers(0, 99), node=st.integers(0, 29))
 def test_a_nodes_own_label_changes_no_bit_of_its_row(kind, seed, node):

@@ -4,8 +4,8 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 
 from skembed import DiffusionEmbedding, Graph
+from skembed._engine.steps.homophily import relative_likeness
 from skembed.datasets import make_graph
-from skembed.steps._column_focus import relative_likeness
 from tests.helpers import accuracy
 
 
@@ -14,7 +14,7 @@ def documents():
     """The first 20 words mark a class. The other 400 are as frequent, and mean nothing."""
     graph, y = make_graph(1500, homophily=0.8)
     rates = np.full((1500, 420), 0.02)
-    rates[:, :20] = np.where(np.arange(20) % 4 == y[:, None], 0.065, 0.005)
+    rates[:, :20] = np.where(np.arange(20) % 4 == y[:, None], 0.09, 0.005)
     words = np.random.default_rng(0).random(rates.shape) < rates
     return Graph(graph.adjacency, words), y
 

@@ -5,9 +5,9 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from skembed._engine.steps.homophily import edge_relevance
 from skembed.datasets import make_graph
 from skembed.graph import edge_matrix, links
-from skembed.steps._relevance import edge_relevance
 from tests.helpers import new_fitting
 
 N = 4000

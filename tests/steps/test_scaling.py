@@ -17,7 +17,7 @@ def scaled(table):
 
 @pytest.fixture
 def small_sample(monkeypatch):
-    monkeypatch.setattr("skembed.steps._sampling._SAMPLE_ROWS", 50)
+    monkeypatch.setattr("skembed._engine.steps.sampling._SAMPLE_ROWS", 50)
 
 
 @pytest.mark.parametrize("sentinel", [999_999_999, -1e30])

@@ -13,9 +13,9 @@ from sklearn.base import clone
 from sklearn.preprocessing import normalize
 
 from skembed import Graph
+from skembed._engine.steps import Denoise, Sharpen, Sketch
+from skembed._numeric.propagation import hop_mean
 from skembed.datasets import make_graph
-from skembed.linalg import hop_mean
-from skembed.steps import Denoise, Sharpen, Sketch
 from tests.helpers import fitted_step, quick, scaled
 
 
@@ -26,14 +26,14 @@ def test_hop_mean_is_the_mean_of_the_powers(matrix, n_hops):
 
 
 @pytest.mark.parametrize("n_nodes", [500, 9000])
-def test_half_precision_gives_nearly_the_same_places(n_nodes, monkeypatch):
+def test_half_precision_gives_nearly_the_same_structure(n_nodes, monkeypatch):
     graph, estimator = (
         make_graph(n_nodes, n_attributes=0)[0],
         quick("DiffusionEmbedding", cache=False),
     )
-    exact = normalize(estimator.fit_transform(graph)[:300])
-    monkeypatch.setattr("skembed.steps._structure._MANY_ROWS", 0)
     rounded = normalize(estimator.fit_transform(graph)[:300])
+    monkeypatch.setattr("skembed._engine.steps.propagation._PRECISION", torch.float32)
+    exact = normalize(estimator.fit_transform(graph)[:300])
     assert 0 < np.abs(rounded @ rounded.T - exact @ exact.T).mean() < 0.02
 
 
@@ -59,17 +59,18 @@ def test_the_sketch_keeps_nearly_as_much_as_the_exact_svd():
     assert np.linalg.norm(dense @ basis) > 0.95 * np.linalg.norm(np.linalg.svd(dense)[1][:20])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["DiffusionEmbedding", "DANE", "SANRL", "MVCDNE", "DMGI"])
 def test_what_saves_memory_on_a_large_graph_changes_nothing(name, monkeypatch):
     graph, estimator = make_graph(300, n_attributes=12)[0], quick(name, n_components=48)
     grown = Graph(graph.adjacency, graph.attributes).add_nodes(1).add_edges([(300, 0), (0, 1)])
     whole = clone(estimator).set_params(cache=False).fit(graph).transform(grown)
-    monkeypatch.setattr("skembed.linalg._memory._LARGE", 1)
-    monkeypatch.setattr("skembed.linalg._memory._HUGE_PAGE", mmap.PAGESIZE)
-    monkeypatch.setattr("skembed.nn._layers._SMALL_TABLE", 1)
+    monkeypatch.setattr("skembed._numeric.memory._LARGE", 1)
+    monkeypatch.setattr("skembed._numeric.memory._HUGE_PAGE", mmap.PAGESIZE)
+    monkeypatch.setattr("skembed._numeric.layers._SMALL_TABLE", 1)
     monkeypatch.setattr("skembed.graph._edges._LARGE", 1)
-    for name, value in ("CHUNK_ROWS", 17), ("WIDEST_BLOCK", 6), ("_FEW_ROWS", 1):
-        monkeypatch.setattr(f"skembed.linalg._tables.{name}", value)
+    for name, value in ("CHUNK_ROWS", 17), ("_WIDEST_BLOCK", 6), ("_FEW_ROWS", 1):
+        monkeypatch.setattr(f"skembed._numeric.tables.{name}", value)
     monkeypatch.setattr("skembed.graph._edges._BLOCK_ROWS", 13)
     assert_allclose(estimator.fit(graph).transform(grown), whole, atol=5e-3)
     copy = Graph(graph.adjacency * 1, graph.attributes).add_nodes(1)
@@ -79,7 +80,7 @@ def test_what_saves_memory_on_a_large_graph_changes_nothing(name, monkeypatch):
 
 
 def test_the_vectors_that_fit_transform_returns_are_the_callers_own(planted, monkeypatch):
-    monkeypatch.setattr("skembed.linalg._memory._TWIN_BYTES", 1)
+    monkeypatch.setattr("skembed._numeric.memory._SHARED_BYTES", 1)
     estimator = quick("DiffusionEmbedding")
     vectors, expected = estimator.fit_transform(planted[0]), clone(estimator).fit(planted[0])
     assert_array_equal(vectors, expected.embedding_)

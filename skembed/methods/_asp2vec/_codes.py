@@ -7,12 +7,25 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 import torch
+from scipy.cluster.hierarchy import fcluster, linkage
+from sklearn.utils import gen_batches
 
-from skembed.graph import Context, number_types, parse_metapath, type_numbers
-from skembed.methods._asp2vec._communities import community_aspects
+from skembed._engine.step import Fitting, fitted
+from skembed._engine.steps.edges import Source
+from skembed._numeric.dense import Sampler, unit_rows_
+from skembed._numeric.propagation import SparseOperator, row_normalised
+from skembed._numeric.skipgram import SELECTORS, Tables, count_selections
+from skembed._numeric.skipgram_training import SkipGramTrainer
+from skembed._numeric.tables import collect_rows
+from skembed._numeric.walks import Walker, make_walker
+from skembed.graph import Context, entry_rows, number_types, parse_metapath, type_numbers
 from skembed.methods._walking import WalkCodes, single_aspect
-from skembed.steps import Fitting, Source, added, fitted
-from skembed.walks import SELECTORS, SkipGramTrainer, Tables, Walker, count_selections, make_walker
+
+_BLOCK_NODES = 4096
+_HOPS = 3
+_SAMPLE_NODES = 1000
+# Between unit vectors. Unrelated ones are 1.41 apart, and this is a cosine of 0.28.
+_COMMUNITY_WIDTH = 1.2
 
 
 class Asp2VecCodes(WalkCodes):
@@ -23,7 +36,7 @@ class Asp2VecCodes(WalkCodes):
     temperature: float
     separation_weight: float
     separation_threshold: float
-    aspect_init: str = added("copies")
+    aspect_init: str
     warm_up_epochs: int
     metapaths: Sequence[Any] | None
     aspect_types: Sequence[str] | None
@@ -90,3 +103,54 @@ class Asp2VecCodes(WalkCodes):
                     f"{names[there]!r}, and the graph has none."
                 )
         return steps[:-1]
+
+
+def community_aspects(
+    vectors: np.ndarray, links: sp.csr_array, n_aspects: int, sampler: Sampler
+) -> np.ndarray:
+    """Return aspects that each lean towards the node's neighbours in their communities.
+
+    The mean of a node's aspects is its vector.
+    """
+    walk = row_normalised(links)
+    aspect_of = assign_aspects(find_communities(vectors, walk, sampler), links, n_aspects)
+    aspects = np.empty((len(vectors), n_aspects, vectors.shape[1]), np.float32)
+    for nodes in gen_batches(len(vectors), _BLOCK_NODES):
+        block = walk[nodes]
+        rows = entry_rows(block) * n_aspects + aspect_of[block.indices]
+        shape = (block.shape[0] * n_aspects, len(vectors))
+        by_aspect = sp.csr_array((block.data, (rows, block.indices)), shape=shape)
+        pulls = (by_aspect @ vectors).reshape(aspects[nodes].shape)
+        aspects[nodes] = pulls + (vectors[nodes] - pulls.mean(axis=1))[:, None]
+    return aspects
+
+
+def find_communities(vectors: np.ndarray, walk: sp.csr_array, sampler: Sampler) -> np.ndarray:
+    """Cluster a sample of the smoothed vectors, and return each node's nearest cluster."""
+    linked = np.flatnonzero(np.diff(walk.indptr))
+    if len(linked) < 2:
+        return np.zeros(len(vectors), int)
+    sample = linked[sampler.sample(len(linked), _SAMPLE_NODES)]
+    places, step = unit_rows_(torch.tensor(vectors)), SparseOperator(walk, sampler.device)
+    places -= places[sample].mean(dim=0)
+    for _ in range(_HOPS):
+        places = step @ places
+    members = unit_rows_(places)[sample]
+    clusters = fcluster(linkage(members.numpy(), "average"), _COMMUNITY_WIDTH, "distance") - 1
+    means = members.new_zeros(clusters.max() + 1, members.shape[1])
+    unit_rows_(means.index_add_(0, torch.tensor(clusters), members))
+    nearest = collect_rows(lambda rows: (rows @ means.T).argmax(dim=1), places)
+    return torch.cat(nearest).numpy()
+
+
+def assign_aspects(communities: np.ndarray, links: sp.csr_array, n_aspects: int) -> np.ndarray:
+    """Return the aspect of each node's community. Those that share one have few links between."""
+    n_communities = communities.max() + 1
+    ends = communities[entry_rows(links)], communities[links.indices]
+    between = sp.coo_array((links.data, ends), shape=(n_communities, n_communities)).toarray()
+    volumes = between.sum(axis=1)
+    chosen = np.zeros((n_communities, n_aspects))
+    for community in np.argsort(-volumes, kind="stable"):
+        clashes, loads = between[community] @ chosen, volumes @ chosen
+        chosen[community, np.lexsort((loads, clashes))[0]] = 1
+    return chosen.argmax(axis=1)[communities]

@@ -9,20 +9,32 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
-from skembed.linalg import TINY, Sampler, SparseRows, Table, as_array, diffusion_step
-from skembed.methods._dmgi._attention import Evidence, measure
+from skembed._engine.step import Fitting, Training, fitted
+from skembed._engine.steps.propagation import share_kept
+from skembed._numeric.dense import TINY, Sampler, as_array
+from skembed._numeric.kept_rows import NOTHING_KEPT, KeptRows
+from skembed._numeric.layers import random_layers, random_rotation
+from skembed._numeric.propagation import diffusion_step
+from skembed._numeric.tables import Table
+from skembed._numeric.wide import SparseRows
 from skembed.methods._dmgi._convolutions import (
     TRAINING_NODES,
+    Examples,
     SketchConvolutions,
+    SketchExamples,
     SparseConvolutions,
+    SparseExamples,
 )
-from skembed.methods._dmgi._examples import Examples, SketchExamples, SparseExamples
-from skembed.methods._dmgi._model import Discriminator, DMGIModel, LayerEncoders
+from skembed.methods._dmgi._model import (
+    Agreement,
+    Discriminator,
+    DMGIModel,
+    LayerEncoders,
+    measure_agreement,
+)
 from skembed.methods._networks import descend
-from skembed.nn import random_layers, random_rotation
-from skembed.steps import Fitting, Training, added, fitted, share_kept
 
-Inputs = SketchConvolutions | SparseConvolutions
+AnyConvolutions = SketchConvolutions | SparseConvolutions
 
 # The "auto" self-loop, for each hop, against all of a node's edges.
 _OWN_SHARE = 1.8
@@ -41,7 +53,7 @@ def xavier(sampler: Sampler, n_inputs: int, n_outputs: int) -> np.ndarray:
 class DMGICodes(Training):
     """The paper's H, pooled over the layers.
 
-    It reads the rows, the layers and, if the rows are whole, a sketch to measure them by.
+    It reads the rows, the layers and, if the rows are whole, a sketch to measure_agreement them by.
     """
 
     n_components: int
@@ -59,15 +71,15 @@ class DMGICodes(Training):
     relevance: float
     #: From 0 to 1, how far the units start as detectors, and not as a linear map.
     selectivity: float
-    agreement_weight: float = added(0.0)
+    agreement_weight: float
     #: How many of the cues an attention score reads.
-    n_cues: int = added(0)
-    init: str = added("linear")
-    encoder_bias: bool = added(True)
-    discriminator_bias: str = added("batch")
-    rescale: bool = added(True)
-    reshuffle: bool = added(False)
-    dropout: float = added(0.0)
+    n_cues: int
+    init: str
+    encoder_bias: bool
+    discriminator_bias: str
+    rescale: bool
+    reshuffle: bool
+    dropout: float
 
     own_shares_: np.ndarray = fitted()
     #: Each layer's input is rescaled, so that a dense layer's short means still count.
@@ -77,23 +89,25 @@ class DMGICodes(Training):
     queries_: np.ndarray = fitted()
     attention_: np.ndarray = fitted()
 
+    takes_kept_rows = True
+
     def fit(self, fitting: Fitting, *tables: Any) -> Tensor:
         layers, sketch = tables[1], _sketch(*tables)
         # A fixed self-loop would vanish among many neighbours, however unlike they are.
         steps = map(diffusion_step, layers if self.self_weight == "auto" else [])
-        kept = np.array([share_kept(sketch, step, 1, fitting).item() for step in steps])
-        self.own_shares_ = _OWN_SHARE * self.order * np.sqrt(kept) / self.relevance
+        shares = np.array([share_kept(sketch, step, 1, fitting).item() for step in steps])
+        self.own_shares_ = _OWN_SHARE * self.order * np.sqrt(shares) / self.relevance
         inputs = self.convolutions(*tables)
         self._start(fitting, inputs)
-        return self._train(fitting, inputs, self._evidence(inputs, *tables))
+        return self._train(fitting, inputs, self._agreement(inputs, *tables))
 
     def train(self, fitting: Fitting, *tables: Any) -> Tensor:
         inputs = self.convolutions(*tables)
-        return self._train(fitting, inputs, self._evidence(inputs, *tables))
+        return self._train(fitting, inputs, self._agreement(inputs, *tables))
 
-    def apply(self, *tables: Any) -> Tensor:
-        inputs = self.convolutions(*tables)
-        return self._pool(inputs, self._evidence(inputs, *tables))[0]
+    def apply(self, *tables: Any, kept: KeptRows = NOTHING_KEPT) -> Tensor:
+        inputs = self.convolutions(*tables, kept=kept)
+        return self._pool(inputs, self._agreement(inputs, *tables, kept=kept))[0]
 
     def layer_codes(self, nodes: np.ndarray, *tables: Any) -> list[Tensor]:
         """Return each layer's own codes for some nodes."""
@@ -102,20 +116,22 @@ class DMGICodes(Training):
         return [self._map_codes(Tensor.detach, inputs, layer)[nodes] for layer in layers]
 
     def convolutions(
-        self, rows: Tensor | SparseRows, layers: list[sp.csr_array], *sketch: Tensor
-    ) -> Inputs:
+        self,
+        rows: Tensor | SparseRows,
+        layers: list[sp.csr_array],
+        *sketch: Tensor,
+        kept: KeptRows = NOTHING_KEPT,
+    ) -> AnyConvolutions:
         loops: list[Any] = [self.self_weight] * len(layers)
         if self.self_weight == "auto":
             pairs = zip(self.own_shares_.tolist(), layers, strict=True)
             loops = [1 + share * (np.diff(links.indptr) + 1) for share, links in pairs]
-        steps = list(map(diffusion_step, layers, loops))
+        steps = [diffusion_step(links, loops[n], kept.under(n)) for n, links in enumerate(layers)]
         if isinstance(rows, SparseRows):
             return SparseConvolutions(steps, self.order, rows)
-        return SketchConvolutions(
-            steps, self.order, rows, holds_all=self.aggregation == "attention"
-        )
+        return SketchConvolutions(steps, self.order, rows, self.aggregation == "attention", kept)
 
-    def _start(self, fitting: Fitting, inputs: Inputs) -> None:
+    def _start(self, fitting: Fitting, inputs: AnyConvolutions) -> None:
         n_layers, width = inputs.n_layers, self.n_components
         self.scales_ = np.ones(n_layers, np.float32)
         if self.rescale:
@@ -136,13 +152,15 @@ class DMGICodes(Training):
                 self.selectivity * _FIRST_BIAS + (1 - self.selectivity) * _UNRELATED_BIAS
             )
 
-    def _evidence(self, inputs: Inputs, *tables: Any) -> Evidence | None:
+    def _agreement(
+        self, inputs: AnyConvolutions, *tables: Any, kept: KeptRows = NOTHING_KEPT
+    ) -> Agreement | None:
         if self.aggregation != "attention":
             return None
         if self.agreement_weight:
-            return measure(_sketch(*tables), tables[1])
+            return measure_agreement(_sketch(*tables), tables[1], kept)
         shape = inputs.n_layers, inputs.n_nodes, self.n_cues
-        return Evidence(torch.ones(shape, dtype=torch.float32, device=inputs.device), None)
+        return Agreement(torch.ones(shape, dtype=torch.float32, device=inputs.device), None)
 
     def _encoders(self, device: torch.device) -> LayerEncoders:
         arrays = self.weights_, self.biases_, self.queries_, np.array(self.prior, np.float32)
@@ -154,7 +172,7 @@ class DMGICodes(Training):
     def _map_codes(
         self,
         function: Callable[..., Tensor],
-        inputs: Inputs,
+        inputs: AnyConvolutions,
         layer: int,
         *others: Table,
         spare: Any = (),
@@ -168,14 +186,16 @@ class DMGICodes(Training):
 
         return inputs.map_products(apply, layer, weights, *others, spare=spare)
 
-    def _train(self, fitting: Fitting, inputs: Inputs, evidence: Evidence | None) -> Tensor:
+    def _train(
+        self, fitting: Fitting, inputs: AnyConvolutions, agreement: Agreement | None
+    ) -> Tensor:
         encoders = self._encoders(inputs.device)
-        model = cache(lambda: self._model(fitting, inputs, evidence, encoders))
+        model = cache(lambda: self._model(fitting, inputs, agreement, encoders))
         latest = {}
 
         def keep() -> None:
             self.weights_, self.biases_, self.queries_ = map(as_array, encoders.parameters())
-            pooled, shares = self._pool(inputs, evidence)
+            pooled, shares = self._pool(inputs, agreement)
             self.attention_ = as_array(shares)
             latest["output"] = self._output(pooled, model)
 
@@ -183,21 +203,25 @@ class DMGICodes(Training):
         return latest.pop("output")  # the trainer's cycles would keep it alive
 
     def _model(
-        self, fitting: Fitting, inputs: Inputs, evidence: Evidence | None, encoders: LayerEncoders
+        self,
+        fitting: Fitting,
+        inputs: AnyConvolutions,
+        agreement: Agreement | None,
+        encoders: LayerEncoders,
     ) -> DMGIModel:
-        return DMGIModel(encoders, **self._parts(fitting, inputs, evidence, encoders))
+        return DMGIModel(encoders, **self._parts(fitting, inputs, agreement, encoders))
 
     def _output(self, pooled: Tensor, model: Callable[[], Any]) -> Tensor:
         """Return the output so far. A subclass stores here what else its model has learned."""
         return pooled
 
-    def _pool(self, inputs: Inputs, evidence: Evidence | None) -> tuple[Table, Tensor]:
+    def _pool(self, inputs: AnyConvolutions, agreement: Agreement | None) -> tuple[Table, Tensor]:
         """Return the pooled codes, which take in one layer at a time, and the layers' shares."""
         encoders, layers = self._encoders(inputs.device), range(inputs.n_layers)
         scores = encoders.weights.new_zeros(inputs.n_nodes, inputs.n_layers)
-        for layer in layers if evidence is not None else ():
+        for layer in layers if agreement is not None else ():
             score = partial(encoders.scores, layers=layer)
-            scores[:, [layer]] = self._map_codes(score, inputs, layer, evidence.cues[layer])[:]  # type: ignore[union-attr]
+            scores[:, [layer]] = self._map_codes(score, inputs, layer, agreement.cues[layer])[:]  # type: ignore[union-attr]
         shares = scores.softmax(dim=1)
         pooled = self._map_codes(Tensor.mul_, inputs, 0, shares[:, :1])
         for layer in layers[1:]:
@@ -206,7 +230,11 @@ class DMGICodes(Training):
         return pooled, shares
 
     def _parts(
-        self, fitting: Fitting, inputs: Inputs, evidence: Evidence | None, encoders: LayerEncoders
+        self,
+        fitting: Fitting,
+        inputs: AnyConvolutions,
+        agreement: Agreement | None,
+        encoders: LayerEncoders,
     ) -> dict[str, Any]:
         """Return the model's arguments besides the encoders."""
         nodes, labelled = self._training_nodes(fitting, inputs), None
@@ -220,13 +248,13 @@ class DMGICodes(Training):
         return {
             "discriminator": Discriminator(matrix, learned, self.readout, encoders.slowness),
             "examples": self._examples(fitting, inputs, nodes),
-            "evidence": evidence,
+            "agreement": agreement,
             "labelled": labelled,
             "weights": self._weights(has_labels=labelled is not None),
             "sampler": fitting,
         }
 
-    def _training_nodes(self, fitting: Fitting, inputs: Inputs) -> np.ndarray:
+    def _training_nodes(self, fitting: Fitting, inputs: AnyConvolutions) -> np.ndarray:
         if fitting.schedule.batches_per_epoch is None:
             return np.arange(inputs.n_nodes)
         return fitting.sample(inputs.n_nodes, TRAINING_NODES)
@@ -237,7 +265,7 @@ class DMGICodes(Training):
             return xavier(sampler, width, width), bias
         return _FIRST_DISCRIMINATOR * np.eye(width, dtype=np.float32), bias
 
-    def _examples(self, fitting: Fitting, inputs: Inputs, nodes: np.ndarray) -> Examples:
+    def _examples(self, fitting: Fitting, inputs: AnyConvolutions, nodes: np.ndarray) -> Examples:
         shared = nodes, fitting, self.reshuffle, self.dropout
         if isinstance(inputs, SketchConvolutions):
             return SketchExamples(inputs, *shared, at_unit_length=self.rescale)

@@ -1,27 +1,37 @@
 """The DMGI estimator."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from skembed import steps
-from skembed._parameters import BOOLEAN, WEIGHT, Rule, one_of, real
-from skembed.base import GRAPH, LINKS, Recipe, torch_scope
+from skembed._engine import steps
+from skembed._engine.devices import torch_scope
+from skembed._engine.parameters import parameter, with_parameters
+from skembed._engine.recipe import Output, Recipe
+from skembed._engine.runner import run_steps
+from skembed._utils.rules import AUTO, BOOLEAN, WEIGHT, integer, one_of, real
 from skembed.graph import Context, as_graph, context_of
-from skembed.methods._dmgi._attention import PROBE_WIDTH
+from skembed.methods._base import PLAIN_NETWORK
 from skembed.methods._dmgi._codes import DMGICodes
+from skembed.methods._dmgi._model import PROBE_WIDTH
 from skembed.methods._dmgi._table import DMGITable
 from skembed.methods._finishing import finish
-from skembed.methods._inputs import FEW_ROUNDS, Inputs, attributes, directions, proximity
-from skembed.methods._layout import lay_out
-from skembed.methods._published import PLAIN, PublishedMethod
-from skembed.methods._sizes import network_sizes
+from skembed.methods._inputs import (
+    FEW_ROUNDS,
+    Inputs,
+    read_inputs,
+    structural_basis,
+    structural_embedding,
+)
+from skembed.methods._layout import plan_layout
+from skembed.methods._networks import NetworkMethod, PenaltySettings
+from skembed.methods._side_features import join, side_features
 
-_PUBLISHED: dict[str, Any] = PLAIN | {
+_PUBLISHED: dict[str, Any] = PLAIN_NETWORK | {
     "n_components": 64,
     "self_weight": 3.0,
     "order": 1,
@@ -47,113 +57,12 @@ _PUBLISHED: dict[str, Any] = PLAIN | {
 }
 
 
-class DMGI(PublishedMethod):
+@with_parameters
+class DMGI(PenaltySettings, NetworkMethod):
     """Deep Multiplex Graph Infomax.
 
     Each layer has a graph convolution that learns to tell true attributes from shuffled
     ones. The embedding is the consensus of the layers.
-
-    Parameters
-    ----------
-    n_components : int, default=256
-        Width of the output.
-    aggregation : {"mean", "attention"}, default="mean"
-        How the layers' codes are pooled.
-    readout : {"mean", "max"}, default="mean"
-        How a layer's codes are summarised for the discriminator.
-    self_weight : float or "auto", default="auto"
-        Weight of a node's self-loop (w; the paper has 3). "auto" grows with its degree.
-    order : int, default=2
-        Hops of each convolution.
-    consensus : {"optimal", "table"}, default="optimal"
-        Z is held at its optimum, or is the paper's free table. With "table" the two consensus
-        losses are sums, not means, and ``batches_per_epoch`` must be None.
-    consensus_weight : float, default=0.2
-        Weight of pulling the consensus toward the true codes (alpha).
-    corruption_weight : float, default=0.04
-        Weight of pushing it from the codes of shuffled attributes (alpha too).
-    agreement_weight : float, default=1.0
-        Weight of teaching attention which layer's neighbours resemble a node. With 0 it learns
-        from the consensus, as in the paper. No effect with ``aggregation="mean"``.
-    weight_decay : float, default=1e-5
-        Weight of the penalty on the network's weights (beta).
-    semi_supervised : bool, default=False
-        Also learn from ``y``, the labels of the selected nodes. This bypasses the cache.
-        With few labels, fit on ``graph[labelled]``: -1 for "unlabelled" is refused.
-    supervised_weight : float, default=0.15
-        Weight of the labels' loss (gamma).
-    confidence_weight : float, default=0.5
-        With labels: weight of making sure predictions on unlabelled nodes too.
-    init : {"linear", "random"}, default="linear"
-        Start all layers from one rotation and the discriminator from the identity, or each from
-        Xavier's random weights.
-    encoder_bias : bool, default=True
-        Give the convolutions a bias.
-    discriminator_bias : {"batch", "learned"}, default="batch"
-        The discriminator's threshold is each batch's mean score, or a learned number.
-    rescale : bool, default=True
-        Bring each layer's propagated rows to a size that suits a short run at a high rate.
-    reshuffle : bool, default=False
-        Shuffle the attributes anew for each batch. Then every step reads all edges.
-    dropout : float, default=0.0
-        Share of the inputs that each layer loses in each batch. Then every step reads all edges.
-    structure_weight : float or "auto", default="auto"
-        Length of a sketch of each node's place in the graph, against 1 for the codes. 0 is off.
-    profile_weight : float, default=1.0
-        Factor on the profile, which stands beside the codes: a node's own values, its degrees
-        and its neighbours' means, each in columns of its own. 0 is off.
-    masking : float, default=0.35
-        The share of the profile's hops that a layer learns to restore, for the bends. With 0
-        they are random planes. It has no effect where the output has no bends, as on words.
-    scaling : {"auto", "sum", "none"}, default="auto"
-        Scale each attribute column by its kind, divide each row by its sum, or do neither. Only
-        with "auto" does ``column_focus`` have an effect.
-    sketch : bool, default=True
-        Encode a narrow sketch. With False the convolutions read whole rows, kept sparse, every
-        step reads all edges, and ``rank`` and ``edge_focus`` shape only the profile.
-    rank : int, default=256
-        Width to which the attributes are sketched. The structure gets half of it.
-    column_focus : float, default=0.2
-        How strongly to stress the words or categories that mark a region of the graph. 0 is off.
-    edge_focus : float, default=0.35
-        How strongly to stress the attribute directions that neighbours share. 0 is off.
-    smoothing : int, default=12
-        Hops over which the vectors are smoothed. 0 is off.
-    sharpening : float, default=0.0
-        Damp directions whose variance is below this multiple of the mean. 0 is off.
-    denoising : float, default=0.0
-        How strongly to pull each vector toward groups of similar ones. 0 is off.
-    standardize : bool, default=True
-        Centre the codes, and bring them to one length.
-    max_epochs : int, default=6
-        0 skips training.
-    batches_per_epoch : int or None, default=10
-        Random batches in an epoch, whatever the size of the graph. None is a full pass.
-    batch_size : int or None, default=512
-        Nodes in a batch. None is all of them.
-    learning_rate : float, default=0.04
-        Adam's first rate.
-    learning_rate_schedule : {"cosine", "constant"}, default="cosine"
-        The rate falls to zero, or stays. An ``LRScheduler`` among the callbacks replaces either.
-    epsilon : float, default=0.01
-        Adam's epsilon. A large one keeps directions with weak gradients still.
-    tol : float or None, default=1e-4
-        Stop once the training loss has not fallen by this much for ``n_iter_no_change`` epochs.
-    n_iter_no_change : int, default=5
-    inductive : bool, default=False
-        Learn from the subgraph of the selected nodes alone, not from the whole graph.
-    warm_start : bool, default=False
-        Continue from the last fit, in the same space. The graph may have changed.
-    cache : bool, default=True
-        Reuse an equal earlier fit in this process, so that a search trains each setting once.
-    random_state : int, RandomState or None, default=0
-        Only an integer lets fits be cached.
-    device : str, default="cpu"
-        ``"cpu"`` or a CUDA device. The fitted state is on the CPU either way.
-    callbacks : list of skorch callbacks, default=None
-        They are copied for each fit, and bypass the cache.
-    verbose : bool, default=False
-        Show each step as it runs, and a bar for the epochs.
 
     Attributes
     ----------
@@ -181,120 +90,75 @@ class DMGI(PublishedMethod):
     (200, 16)
     """
 
-    _published = _PUBLISHED
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        "aggregation": one_of("mean", "attention"),
-        "readout": one_of("mean", "max"),
-        "consensus": one_of("optimal", "table"),
-        "consensus_weight": WEIGHT,
-        "corruption_weight": WEIGHT,
-        "agreement_weight": WEIGHT,
-        "semi_supervised": BOOLEAN,
-        "supervised_weight": WEIGHT,
-        "confidence_weight": WEIGHT,
-        "encoder_bias": BOOLEAN,
-        "discriminator_bias": one_of("batch", "learned"),
-        "rescale": BOOLEAN,
-        "reshuffle": BOOLEAN,
-        "dropout": real(0, 0.99),
-    }
+    aggregation: str = parameter(
+        "mean", one_of("mean", "attention"), "How the layers' codes are pooled.", main=True
+    )
+    semi_supervised: bool = parameter(
+        False,
+        BOOLEAN,
+        "Also learn from ``y``, the labels of the selected nodes. This bypasses the cache. With "
+        'few labels, fit on ``graph[labelled]``: -1 for "unlabelled" is refused.',
+        main=True,
+    )
+    readout: str = parameter(
+        "mean", one_of("mean", "max"), "How a layer's codes are summarised for the discriminator."
+    )
+    self_weight: float | str = parameter(
+        "auto",
+        WEIGHT | AUTO,
+        'Weight of a node\'s self-loop (w; the paper has 3). "auto" grows with its degree.',
+    )
+    order: int = parameter(2, integer(1, 100), "Hops of each convolution.")
+    consensus: str = parameter(
+        "optimal",
+        one_of("optimal", "table"),
+        'Z is held at its optimum, or is the paper\'s free table. With "table" the two consensus '
+        "losses are sums, not means, and ``batches_per_epoch`` must be None.",
+    )
+    consensus_weight: float = parameter(
+        0.2, WEIGHT, "Weight of pulling the consensus toward the true codes (alpha)."
+    )
+    corruption_weight: float = parameter(
+        0.04, WEIGHT, "Weight of pushing it from the codes of shuffled attributes (alpha too)."
+    )
+    agreement_weight: float = parameter(
+        1.0,
+        WEIGHT,
+        "Weight of teaching attention which layer's neighbours resemble a node. With 0 it "
+        'learns from the consensus, as in the paper. No effect with ``aggregation="mean"``.',
+    )
+    supervised_weight: float = parameter(0.15, WEIGHT, "Weight of the labels' loss (gamma).")
+    confidence_weight: float = parameter(
+        0.5, WEIGHT, "With labels: weight of making sure predictions on unlabelled nodes too."
+    )
+    encoder_bias: bool = parameter(True, BOOLEAN, "Give the convolutions a bias.")
+    discriminator_bias: str = parameter(
+        "batch",
+        one_of("batch", "learned"),
+        "The discriminator's threshold is each batch's mean score, or a learned number.",
+    )
+    rescale: bool = parameter(
+        True,
+        BOOLEAN,
+        "Bring each layer's propagated rows to a size that suits a short run at a high rate.",
+    )
+    reshuffle: bool = parameter(
+        False,
+        BOOLEAN,
+        "Shuffle the attributes anew for each batch. Then every step reads all edges.",
+    )
+    dropout: float = parameter(
+        0.0,
+        real(0, 0.99),
+        "Share of the inputs that each layer loses in each batch. Then every step reads all edges.",
+    )
+    # Other defaults for shared parameters:
+    column_focus: float = 0.2
+    edge_focus: float = 0.35
+    batch_size: int | None = 512
+    learning_rate: float = 0.04
 
-    def __init__(
-        self,
-        *,
-        n_components: int = 256,
-        aggregation: str = "mean",
-        readout: str = "mean",
-        self_weight: float | str = "auto",
-        order: int = 2,
-        consensus: str = "optimal",
-        consensus_weight: float = 0.2,
-        corruption_weight: float = 0.04,
-        agreement_weight: float = 1.0,
-        weight_decay: float = 1e-5,
-        semi_supervised: bool = False,
-        supervised_weight: float = 0.15,
-        confidence_weight: float = 0.5,
-        init: str = "linear",
-        encoder_bias: bool = True,
-        discriminator_bias: str = "batch",
-        rescale: bool = True,
-        reshuffle: bool = False,
-        dropout: float = 0.0,
-        structure_weight: float | str = "auto",
-        profile_weight: float = 1.0,
-        masking: float = 0.35,
-        scaling: str = "auto",
-        sketch: bool = True,
-        rank: int = 256,
-        column_focus: float = 0.2,
-        edge_focus: float = 0.35,
-        smoothing: int = 12,
-        sharpening: float = 0.0,
-        denoising: float = 0.0,
-        standardize: bool = True,
-        max_epochs: int = 6,
-        batches_per_epoch: int | None = 10,
-        batch_size: int | None = 512,
-        learning_rate: float = 0.04,
-        learning_rate_schedule: str = "cosine",
-        epsilon: float = 0.01,
-        tol: float | None = 1e-4,
-        n_iter_no_change: int = 5,
-        inductive: bool = False,
-        warm_start: bool = False,
-        cache: bool = True,
-        random_state: Any = 0,
-        device: Any = "cpu",
-        callbacks: list[Any] | None = None,
-        verbose: int = False,
-    ) -> None:
-        self.n_components = n_components
-        self.aggregation = aggregation
-        self.readout = readout
-        self.self_weight = self_weight
-        self.order = order
-        self.consensus = consensus
-        self.consensus_weight = consensus_weight
-        self.corruption_weight = corruption_weight
-        self.agreement_weight = agreement_weight
-        self.weight_decay = weight_decay
-        self.semi_supervised = semi_supervised
-        self.supervised_weight = supervised_weight
-        self.confidence_weight = confidence_weight
-        self.init = init
-        self.encoder_bias = encoder_bias
-        self.discriminator_bias = discriminator_bias
-        self.rescale = rescale
-        self.reshuffle = reshuffle
-        self.dropout = dropout
-        self.structure_weight = structure_weight
-        self.profile_weight = profile_weight
-        self.masking = masking
-        self.scaling = scaling
-        self.sketch = sketch
-        self.rank = rank
-        self.column_focus = column_focus
-        self.edge_focus = edge_focus
-        self.smoothing = smoothing
-        self.sharpening = sharpening
-        self.denoising = denoising
-        self.standardize = standardize
-        self.max_epochs = max_epochs
-        self.batches_per_epoch = batches_per_epoch
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.learning_rate_schedule = learning_rate_schedule
-        self.epsilon = epsilon
-        self.tol = tol
-        self.n_iter_no_change = n_iter_no_change
-        self.inductive = inductive
-        self.warm_start = warm_start
-        self.cache = cache
-        self.random_state = random_state
-        self.device = device
-        self.callbacks = callbacks
-        self.verbose = verbose
+    _published = _PUBLISHED
 
     @property
     def attention_(self) -> pd.DataFrame:
@@ -312,39 +176,49 @@ class DMGI(PublishedMethod):
         check_is_fitted(self)
         graph = as_graph(X)
         with torch_scope():
-            runner = self._runner_on(context_of(graph))
-            step: Any = runner.steps["codes"]
-            codes = step.layer_codes(graph.indices, *map(runner.output, step.inputs))
+            fitted, source = self._steps_on(context_of(graph))
+            step: Any = fitted["codes"]
+            codes = step.layer_codes(graph.indices, *run_steps(fitted, source, step.inputs))
         pairs = zip(self.schema_.layer_names, codes, strict=True)
         return {name: rows.numpy(force=True) for name, rows in pairs}
 
     def _uses_labels(self) -> bool:
         return bool(self.semi_supervised)
 
-    def _recipe(self, recipe: Recipe) -> None:
-        self._check_table()
-        inputs = attributes(recipe, self)
-        layout = lay_out(recipe, self, inputs)
-        layers = recipe.add("layers", steps.Layers(), GRAPH, LINKS)
-        encode = self._codes(inputs, len(recipe.graph.context.schema.layer_index))
-        reads = [inputs.whole or inputs.rows, layers]
-        if inputs.whole and (self.self_weight == "auto" or encode.agreement_weight):
-            reads.append(_sketch(recipe, inputs))
-
-        step = None
-        if not self.smoothing or len(encode.prior) == 1:
-            recipe.add("codes", encode, *reads)
-        else:  # so that a layer of random edges hardly counts in the smoothing
-            if self.aggregation == "attention":
-                shares = recipe.fit("codes", encode, *reads).attention_.mean(axis=0)
-            else:
-                measured = _sketch(recipe, inputs), layers
-                shares = recipe.fit("layer_weights", steps.LayerWeights(), using=measured).weights_
-                recipe.add("codes", encode, *reads)
-            links = recipe.add("weighted", steps.Links(totals=tuple((shares**2).tolist())), GRAPH)
-            step = recipe.add("step", steps.DiffusionMatrix(), links)
+    def _recipe(self, recipe: Recipe) -> Output:
+        inputs = read_inputs(recipe, self, needs_sketch=self.profile_weight > 0)
+        layout = plan_layout(recipe, inputs, self, self.n_components)
         # The best Z is the pooled code less a constant, so centring the codes yields it.
-        finish(recipe, self, "codes", inputs, layout, step)
+        codes, along = self._encode(recipe, inputs)
+        codes = finish(
+            recipe, codes, self, layout, inputs.relevance, standardize=self.standardize, along=along
+        )
+        return join(recipe, codes, side_features(recipe, layout, random_layer=True))
+
+    def _encode(self, recipe: Recipe, inputs: Inputs) -> tuple[Output, Output | None]:
+        """Return the pooled codes and, with several layers, the matrix to smooth them along."""
+        layers = recipe.add("layers", steps.Layers(), recipe.graph, recipe.links)
+        encode = self._codes(inputs, n_layers=len(layers.value))
+        reads_sketch = inputs.are_whole and (self.self_weight == "auto" or encode.agreement_weight)
+        weighs_layers = self.smoothing and len(layers.value) > 1
+        measures_layers = weighs_layers and self.aggregation == "mean"
+        sketch = (
+            [inputs.sketch or _probe(recipe, inputs)] if reads_sketch or measures_layers else []
+        )
+        if measures_layers:
+            shares = recipe.measure("layer_weights", steps.LayerWeights(), *sketch, layers).weights_
+        codes = recipe.add(
+            "codes", encode, inputs.rows, layers, *sketch * bool(reads_sketch), consume=True
+        )
+        if not weighs_layers:
+            return codes, None
+        if not measures_layers:
+            shares = codes.step.attention_.mean(axis=0)
+        # Squared, so that a layer of random edges hardly counts in the smoothing.
+        links = recipe.add(
+            "weighted", steps.Links(totals=tuple((shares**2).tolist())), recipe.graph
+        )
+        return codes, recipe.add("diffusion", steps.DiffusionMatrix(), links)
 
     def _codes(self, inputs: Inputs, n_layers: int) -> DMGICodes:
         attends = self.aggregation == "attention"
@@ -355,12 +229,13 @@ class DMGI(PublishedMethod):
             prior=(1.0,) * n_layers,
             relevance=inputs.relevance,
             # A sketch of the structure holds nothing that a detector could part from noise.
-            selectivity=inputs.relevance if inputs.n_columns else 0.0,
+            selectivity=inputs.relevance if inputs.has_attributes else 0.0,
             agreement_weight=agreement_weight,
             n_cues=attends + bool(agreement_weight),
         )
 
-    def _check_table(self) -> None:
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
         if self.consensus == "table" and (self.batches_per_epoch or not self.consensus_weight):
             raise ValueError(
                 'With consensus="table" a node learns its row only from the consensus loss, in '
@@ -368,7 +243,7 @@ class DMGI(PublishedMethod):
             )
 
     def _sizes(self, context: Context) -> dict[str, float]:
-        sizes, n_layers = network_sizes(self, context), len(context.schema.layer_index)
+        sizes, n_layers = self._network_sizes(context, {}), len(context.schema.layer_index)
         if not self.sketch:  # every step holds all nodes' codes, and Adam four copies of W
             n_columns = context.schema.n_columns or context.n_nodes
             per_column = n_layers * (8.0 * context.n_nodes + 4.0 * n_columns)
@@ -380,11 +255,10 @@ class DMGI(PublishedMethod):
         return sizes
 
 
-def _sketch(recipe: Recipe, inputs: Inputs) -> str:
-    """Return a sketch to measure the layers by. Whole rows get a narrow one, when first asked."""
-    if inputs.rows or "probe" in recipe.steps:
-        return inputs.rows or "probe"
-    if not inputs.n_columns:
-        return proximity(recipe, "probe", directions(recipe, "probe", PROBE_WIDTH, FEW_ROUNDS), 1)
-    rows = recipe.add("probe_sketch", steps.Sketch(rank=PROBE_WIDTH), "scaled")
+def _probe(recipe: Recipe, inputs: Inputs) -> Output:
+    """Return a narrow sketch of whole rows, to measure the layers by."""
+    if not inputs.has_attributes:
+        basis = structural_basis(recipe, "probe", PROBE_WIDTH, FEW_ROUNDS)
+        return structural_embedding(recipe, "probe", basis)
+    rows = recipe.add("probe_sketch", steps.Sketch(rank=PROBE_WIDTH), inputs.scaled)
     return recipe.add("probe", steps.Standardise(), rows)

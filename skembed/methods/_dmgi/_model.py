@@ -1,19 +1,64 @@
-"""DMGI's encoders, discriminator and losses."""
+"""DMGI's encoders, attention and losses."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy, one_hot, softplus
+from torch.nn.functional import cross_entropy, normalize, one_hot, softplus
 
-from skembed.linalg import TINY, Sampler
-from skembed.methods._dmgi._attention import Evidence, disagreement
-from skembed.methods._dmgi._examples import Examples
-from skembed.nn import Model
+from skembed._numeric.dense import TINY, Sampler
+from skembed._numeric.kept_rows import NOTHING_KEPT, KeptRows
+from skembed._numeric.propagation import row_normalised
+from skembed._numeric.tables import hops
+from skembed._numeric.trainer import Model
+from skembed.graph import with_values
+from skembed.methods._dmgi._convolutions import Examples
+
+#: The leading columns of a sketch are the ones that neighbours share.
+PROBE_WIDTH = 16
+# The sizes at which a short run can learn these two weights.
+_CONSTANT, _COHERENCE = 1.0, 24.0
 
 # The best Z is a multiple of H - E[H~]. Holding it at one size gives the loss a lower bound.
 _CONSENSUS_SIZE = 3.0
+
+
+class Agreement(NamedTuple):
+    """Tables of shape (layer, node, column)."""
+
+    #: What a score reads besides the code: a constant, and how alike the neighbours are.
+    cues: Tensor
+    #: The cosine between a node and its neighbours' mean.
+    cosines: Tensor | None
+
+
+def measure_agreement(
+    sketch: Tensor, layers: list[sp.csr_array], kept: KeptRows = NOTHING_KEPT
+) -> Agreement:
+    """Measure each node's neighbours. The cues leave the node out, as it is the answer."""
+    own, cues, agreement = normalize(sketch[:, :PROBE_WIDTH][:]), [], []
+    squares = own.square().sum(dim=1, keepdim=True)
+    for layer, walk in enumerate(map(row_normalised, layers)):
+        around = hops(own, walk, kept=kept.under("rows", layer))
+        by_themselves = hops(
+            squares, with_values(walk, walk.data**2), kept=kept.under("squares", layer)
+        )
+        coherence = around.square().sum(dim=1, keepdim=True) - by_themselves
+        cues.append(torch.hstack([torch.full_like(coherence, _CONSTANT), _COHERENCE * coherence]))
+        agreement.append((own * normalize(around)).sum(dim=1, keepdim=True))
+    return Agreement(torch.stack(cues), torch.stack(agreement))
+
+
+def disagreement(shares: Tensor, agreement: Tensor) -> Tensor:
+    """Return a loss that is least where the shares are in proportion to the expected agreement.
+
+    So a second useful layer keeps its share, however long training runs.
+    """
+    matched = (normalize(shares, dim=0) * agreement).sum(dim=0).mean()
+    return 1 - matched / (torch.linalg.vector_norm(agreement, dim=0).mean() + TINY)
 
 
 class LayerEncoders(nn.Module):
@@ -71,14 +116,14 @@ class DMGIModel(Model):
         discriminator: Discriminator,
         examples: Examples,
         *,
-        evidence: Evidence | None,
+        agreement: Agreement | None,
         labelled: tuple[np.ndarray, np.ndarray] | None,
         weights: dict[str, float],
         sampler: Sampler,
     ) -> None:
         super().__init__()
         self.encoders, self.discriminator, self.examples = encoders, discriminator, examples
-        self.evidence, self.labelled, self.weights = evidence, labelled, weights
+        self.agreement, self.labelled, self.weights = agreement, labelled, weights
         # Labels draw from a stream of their own, so that all else is as without them.
         self.sampler = replace(sampler, rng=sampler.rng.spawn(1)[0])
         self.n_nodes = len(examples.nodes)
@@ -98,9 +143,9 @@ class DMGIModel(Model):
         vectors = self._vectors(read, pooled, pooled_shuffled[batch])
         terms |= self._consensus(vectors[batch], pooled[batch], pooled_shuffled[batch])
         terms["penalty"] = self._penalty()
-        if self.evidence is not None and self.evidence.agreement is not None:
+        if self.agreement is not None and self.agreement.cosines is not None:
             shares = self._shares(true[:, batch].detach(), nodes)
-            terms["agreement"] = disagreement(shares, self._at(self.evidence.agreement, nodes))
+            terms["agreement"] = disagreement(shares, self._at(self.agreement.cosines, nodes))
         if self.labelled is not None:
             logits, labels = self._logits(vectors), self.sampler.on_device(self.labelled[1][rows])
             terms["supervised"] = cross_entropy(logits[len(nodes) :], labels)
@@ -113,9 +158,9 @@ class DMGIModel(Model):
         return self.encoders(true), self.encoders(shuffled)
 
     def pool(self, true: Tensor, shuffled: Tensor, nodes: np.ndarray) -> tuple[Tensor, Tensor]:
-        if self.evidence is None:
+        if self.agreement is None:
             return true.mean(dim=0), shuffled.mean(dim=0)
-        if self.evidence.agreement is not None:
+        if self.agreement.cosines is not None:
             # The consensus would reward whichever layer varies most, until that had it all.
             shares = others = self._shares(true, nodes).detach()
         else:
@@ -123,8 +168,8 @@ class DMGIModel(Model):
         return (shares * true).sum(dim=0), (others * shuffled).sum(dim=0)
 
     def _shares(self, codes: Tensor, nodes: np.ndarray) -> Tensor:
-        assert self.evidence is not None
-        return self.encoders.scores(codes, self._at(self.evidence.cues, nodes)).softmax(dim=0)
+        assert self.agreement is not None
+        return self.encoders.scores(codes, self._at(self.agreement.cues, nodes)).softmax(dim=0)
 
     def _at(self, table: Tensor, nodes: np.ndarray) -> Tensor:
         return table[:, self.examples.nodes[nodes]]

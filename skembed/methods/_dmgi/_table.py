@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from skembed.linalg import TINY, Sampler, as_array, like
-from skembed.methods._dmgi._attention import Evidence
-from skembed.methods._dmgi._codes import DMGICodes, Inputs, xavier
-from skembed.methods._dmgi._model import DMGIModel, LayerEncoders
-from skembed.steps import Fitting, fitted
+from skembed._engine.step import Fitting, fitted
+from skembed._numeric.dense import TINY, Sampler, as_array, on_device_of
+from skembed._numeric.kept_rows import NOTHING_KEPT, KeptRows
+from skembed.methods._dmgi._codes import AnyConvolutions, DMGICodes, xavier
+from skembed.methods._dmgi._model import Agreement, DMGIModel, LayerEncoders
 
 
 class DMGITableModel(DMGIModel):
@@ -63,14 +63,16 @@ class DMGITable(DMGICodes):
     discriminator_: np.ndarray = fitted()
     discriminator_bias_: np.ndarray = fitted()
 
-    def apply(self, *tables: Any) -> Tensor:
-        return self._rows(super().apply(*tables))
+    def apply(self, *tables: Any, kept: KeptRows = NOTHING_KEPT) -> Tensor:
+        return self._rows(super().apply(*tables, kept=kept))
 
     def _rows(self, pooled: Tensor) -> Tensor:
-        pooled = pooled.mul_(like(pooled, self.slopes_)).add_(like(pooled, self.offsets_))
-        return pooled.add_(like(pooled, self.residuals_))
+        pooled = pooled.mul_(on_device_of(pooled, self.slopes_)).add_(
+            on_device_of(pooled, self.offsets_)
+        )
+        return pooled.add_(on_device_of(pooled, self.residuals_))
 
-    def _start(self, fitting: Fitting, inputs: Inputs) -> None:
+    def _start(self, fitting: Fitting, inputs: AnyConvolutions) -> None:
         super()._start(fitting, inputs)
         self.discriminator_, self.discriminator_bias_ = super()._first_discriminator(fitting)
         self.slopes_, self.offsets_ = np.zeros((2, self.n_components), np.float32)
@@ -89,14 +91,18 @@ class DMGITable(DMGICodes):
         # The authors average over true and shuffled nodes together, and use Adam's weight decay.
         return weights | {name: weights[name] / 2 for name in ("infomax", "penalty")}
 
-    def _training_nodes(self, fitting: Fitting, inputs: Inputs) -> np.ndarray:
+    def _training_nodes(self, fitting: Fitting, inputs: AnyConvolutions) -> np.ndarray:
         return np.arange(inputs.n_nodes)
 
     def _model(
-        self, fitting: Fitting, inputs: Inputs, evidence: Evidence | None, encoders: LayerEncoders
+        self,
+        fitting: Fitting,
+        inputs: AnyConvolutions,
+        agreement: Agreement | None,
+        encoders: LayerEncoders,
     ) -> DMGIModel:
-        table = self._rows(self._pool(inputs, evidence)[0])
-        return DMGITableModel(encoders, table, **self._parts(fitting, inputs, evidence, encoders))
+        table = self._rows(self._pool(inputs, agreement)[0])
+        return DMGITableModel(encoders, table, **self._parts(fitting, inputs, agreement, encoders))
 
     def _output(self, pooled: Tensor, model: Callable[[], Any]) -> Tensor:
         discriminator, table = model().discriminator, model().table.detach()

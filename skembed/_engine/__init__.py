@@ -1,0 +1,1 @@
+"""What runs a method: the estimator base, steps, recipes, the cache and serving."""

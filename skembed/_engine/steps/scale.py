@@ -1,0 +1,278 @@
+"""Put attribute columns of any kind and unit on one scale, and reduce them to a sketch."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+from torch import Tensor
+
+from skembed._engine.step import Fitting, RowStep, Step, fitted
+from skembed._engine.steps.edges import Source
+from skembed._engine.steps.homophily import column_gains
+from skembed._engine.steps.rows import Standardise
+from skembed._engine.steps.sampling import column_summary, sample_rows
+from skembed._numeric.dense import Sampler, as_array, asinh_, view_as_tensor
+from skembed._numeric.propagation import leading_directions
+from skembed._numeric.tables import Table, map_rows, product, table_on_device
+from skembed.graph import Attributes, as_dense, as_sparse, keep_entries, row_sums, with_values
+
+# Beyond this many times its column's geometric mean, a size may be a code such as 999999999.
+_OUTLIER_RATIO = 100
+_NEARLY_ALL = 0.9
+_PROBE_RANK = 16
+_DECILE_RANGE = 2.563  # from the first to the ninth decile of a standard normal
+
+
+class Scale(Step):
+    """Scale each column by its kind. Missing values become the neutral value, zero.
+
+    A column that is mostly non-zero and takes many values is a *measurement*: it is
+    centred on its median, divided by its spread, and outliers are compressed. Any
+    other is a *count*: it is divided by its mean non-zero size, damped by a square
+    root and weighted by its rarity, and each row of counts is scaled to unit length.
+    A column with one value and otherwise blanks is a count too. Constant ones are dropped.
+
+    ``focus`` is how strongly to stress the counts that mark a region of the graph.
+    """
+
+    focus: float = 0.0
+
+    count_columns_: np.ndarray = fitted()
+    measurement_columns_: np.ndarray = fitted()
+    count_weights_: np.ndarray = fitted()
+    #: The mean square of a count, and the number of counts in a typical row.
+    count_sizes_: np.ndarray = fitted()
+    #: A row of centres and a row of spreads.
+    measurement_scales_: np.ndarray = fitted()
+
+    reads_attributes = True
+
+    @property
+    def columns(self) -> np.ndarray:
+        """The attribute columns that are kept, in the order of the output."""
+        return np.concatenate([self.count_columns_, self.measurement_columns_])
+
+    def fit(self, fitting: Fitting, graph: Source, links: sp.csr_array) -> None:
+        sample = sample_rows(graph.attributes, fitting)
+        self.count_columns_, self.measurement_columns_ = _kinds(sample)
+        self.measurement_scales_ = _measurement_scales(sample[:, self.measurement_columns_])
+        self._weigh_counts(_count_weights(sample[:, self.count_columns_]), sample)
+        if self.focus and len(self.count_columns_):
+            gains = self._gains(fitting, self.apply(graph), sample, links)
+            self._weigh_counts(self.count_weights_ * gains**self.focus, sample)
+
+    def apply(self, graph: Source) -> "ScaledRows":
+        return ScaledRows(self, graph.attributes, graph.device)
+
+    def scale(self, rows: Attributes) -> sp.csr_array:
+        """Return some attribute rows scaled, in the order of ``columns``."""
+        if not len(self.measurement_columns_):
+            return self.counts(rows)
+        measurements = as_sparse(self.measurements(rows).numpy())
+        return sp.hstack([self.counts(rows), measurements], format="csr")
+
+    def counts(self, rows: Attributes) -> sp.csr_array:
+        """Return the counts' part of the scaled rows."""
+        floor, typical = self.count_sizes_.tolist()
+        counts = self._weighted_counts(rows)
+        # The floor lets a lone count keep its size.
+        squares = row_sums(with_values(counts, counts.data**2)) + floor
+        scale = np.sqrt(typical / self._n_entries / squares).astype(np.float32)
+        counts.data *= np.repeat(scale, np.diff(counts.indptr))
+        return counts
+
+    def measurements(self, rows: Attributes) -> torch.Tensor:
+        """Return the measurements' part of the scaled rows."""
+        standard = _standard(rows, self.measurement_columns_, *self.measurement_scales_)
+        return asinh_(standard.mul_(0.5).clamp_(-1e19, 1e19)).mul_(2 / self._n_entries**0.5)
+
+    @property
+    def _n_entries(self) -> float:
+        """A measurement weighs as much as one of a typical row's non-zero counts."""
+        return max(self.count_sizes_[1].item() + len(self.measurement_columns_), 1)
+
+    def _weighted_counts(self, rows: Attributes) -> sp.csr_array:
+        if not len(self.count_columns_):
+            return sp.csr_array((rows.shape[0], 0), dtype=np.float32)
+        is_all = len(self.count_columns_) == rows.shape[1]
+        counts = _observed(as_sparse(rows if is_all else rows[:, self.count_columns_]))
+        damped = np.copysign(np.sqrt(np.abs(counts.data)), counts.data)
+        return with_values(counts, damped * self.count_weights_[counts.indices])
+
+    def _weigh_counts(self, weights: np.ndarray, sample: sp.csr_array) -> None:
+        self.count_weights_, self.count_sizes_ = weights.astype(np.float32), np.array([1.0, 0.0])
+        counts = self._weighted_counts(sample)
+        if counts.nnz:
+            n_filled = np.count_nonzero(np.diff(counts.indptr))
+            squares = counts.data**2  # in proportion to the sizes before damping
+            usual = squares[_is_usual(squares, counts.indices)]
+            self.count_sizes_ = np.array([np.mean(usual, dtype=float), counts.nnz / n_filled])
+
+    def _gains(
+        self, fitting: Fitting, scaled: "ScaledRows", sample: sp.csr_array, links: sp.csr_array
+    ) -> np.ndarray:
+        basis = leading_directions(self.scale(sample), _PROBE_RANK, fitting)
+        probe = map_rows(lambda rows: rows.times(basis), scaled)
+        standardise, n_counts = Standardise(), len(self.count_columns_)
+        standardise.fit(fitting, probe)
+        return column_gains(
+            lambda nodes: scaled[nodes].matrix()[:, :n_counts],
+            map_rows(standardise.apply, probe, spare=[probe]),
+            links,
+            fitting,
+        )
+
+
+class Unscaled(Scale):
+    """Keep every column as it is or, ``by_sum``, divide each row by the sum of its sizes."""
+
+    by_sum: bool
+
+    def fit(self, fitting: Fitting, graph: Source, links: sp.csr_array) -> None:
+        self.count_columns_ = np.arange(graph.attributes.shape[1])
+        self.measurement_columns_, self.measurement_scales_ = np.empty(0, int), np.empty((2, 0))
+        self.count_weights_, self.count_sizes_ = np.empty(0), np.empty(0)
+
+    def counts(self, rows: Attributes) -> sp.csr_array:
+        rows = _observed(as_sparse(rows))
+        if not self.by_sum:
+            return rows
+        sums = np.repeat(row_sums(abs(rows)), np.diff(rows.indptr))
+        return with_values(rows, (rows.data / sums).astype(np.float32))
+
+
+@dataclass(frozen=True)
+class ScaledRows:
+    """Attribute rows that are scaled only when they are read, a block at a time."""
+
+    step: Scale
+    raw: Table
+    device: torch.device
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.raw.shape[0], len(self.step.columns)
+
+    @property
+    def workers(self) -> Any:
+        return getattr(self.raw, "workers", None)
+
+    def __getitem__(self, rows: Any) -> "ScaledRows":
+        return replace(self, raw=self.raw[rows])
+
+    def matrix(self, *, keep_missing: bool = False) -> sp.csr_array:
+        scaled = self.step.scale(self.raw)
+        if keep_missing and np.isnan((raw := as_sparse(self.raw)).data).any():
+            kept = raw[:, self.step.columns]
+            return scaled + keep_entries(kept, np.isnan(kept.data))
+        return scaled
+
+    def values(self, chosen: np.ndarray) -> torch.Tensor:
+        """Return some columns densely: counts as they are, and measurements standardised."""
+        as_they_are = np.repeat([[0], [1]], len(self.step.count_columns_), axis=1)
+        centres, spreads = np.hstack([as_they_are, self.step.measurement_scales_])[:, chosen]
+        return _standard(self.raw, self.step.columns[chosen], centres, spreads).to(self.device)
+
+    def times(self, basis: torch.Tensor) -> torch.Tensor:
+        n_counts, parts = len(self.step.count_columns_), []
+        if n_counts:
+            parts.append(product(self.step.counts(self.raw), basis[:n_counts]))
+        if len(self.step.measurement_columns_):
+            parts.append(
+                self.step.measurements(self.raw).to(self.device) @ basis[n_counts:].clone()
+            )
+        return sum(parts[1:], parts[0])
+
+    def sample(self, sampler: Sampler) -> sp.csr_array:
+        """Return a bounded number of scaled rows, in which every column shows."""
+        return self.step.scale(sample_rows(self.raw, sampler))
+
+
+def _standard(
+    rows: Attributes, columns: np.ndarray, centres: np.ndarray, spreads: np.ndarray
+) -> torch.Tensor:
+    """Return some columns densely, centred and scaled. A missing value becomes zero."""
+    if 2 * len(columns) < rows.shape[1]:
+        values = as_dense(rows[:, columns])
+    else:
+        is_all = np.array_equal(columns, np.arange(rows.shape[1]))
+        values = as_dense(rows) if is_all else as_dense(rows).take(columns, axis=1)
+    # In halves nothing overflows, and a centre in two parts keeps the digits of a double.
+    coarse = (centres / 2).astype(np.float32)
+    parts = np.array([-coarse, centres / 2 - coarse, spreads / 2], np.float32)
+    shift, rest, halves = torch.from_numpy(parts)
+    standard = shift.add(view_as_tensor(values), alpha=0.5).sub_(rest).div_(halves)
+    return standard.nan_to_num_(0, 3e38, -3e38)
+
+
+def _kinds(sample: sp.csr_array) -> tuple[np.ndarray, np.ndarray]:
+    columns = column_summary(sample)
+    is_measurement = columns.has_many_values & (columns.n_nonzero > columns.n_zero)
+    is_count = ~is_measurement & ~columns.is_constant
+    is_gappy = is_count & (columns.n_zero == 0)
+    if not (is_measurement | is_count)[~is_gappy].any():
+        # A few gaps must not pass placeholders off as attributes, in place of the structure.
+        is_count &= columns.n_nonzero < _NEARLY_ALL * sample.shape[0]
+    return np.flatnonzero(is_count), np.flatnonzero(is_measurement)
+
+
+def _count_weights(counts: sp.csr_array) -> np.ndarray:
+    counts = _observed(counts)
+    frequency = np.bincount(counts.indices, minlength=counts.shape[1])
+    sizes = np.abs(counts.data)
+    is_usual = _is_usual(sizes, counts.indices)
+    size = _column_means(sizes[is_usual], counts.indices[is_usual])
+    rarity = 1 + np.log((1 + counts.shape[0]) / (1 + frequency))
+    return rarity / np.sqrt(size)
+
+
+def _measurement_scales(measurements: sp.csr_array) -> np.ndarray:
+    if not measurements.shape[1]:
+        return np.empty((2, 0))
+    values = measurements.toarray().astype(float)
+    low, median, high = np.nanquantile(values, [0.1, 0.5, 0.9], axis=0)
+    spread = (high - low) / _DECILE_RANGE
+    is_flat = high == low
+    spread[is_flat] = _usual_spread(values[:, is_flat] - median[is_flat])
+    return np.stack([median, spread])
+
+
+def _usual_spread(deviations: np.ndarray) -> np.ndarray:
+    """Return each column's standard deviation without its outliers, which are overwritten."""
+    rows, columns = np.nonzero(np.abs(deviations) > 0)
+    is_outlier = ~_is_usual(np.abs(deviations[rows, columns]), columns)
+    deviations[rows[is_outlier], columns[is_outlier]] = np.nan
+    return np.nanstd(deviations, axis=0)
+
+
+def _is_usual(sizes: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Mark the sizes that are no outliers. The smallest of each column never is."""
+    logs = np.log(np.maximum(sizes, np.finfo(sizes.dtype).tiny))
+    return logs <= (_column_means(logs, columns) + np.log(_OUTLIER_RATIO))[columns]
+
+
+def _column_means(values: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    return np.bincount(columns, values) / np.maximum(np.bincount(columns), 1)
+
+
+def _observed(matrix: sp.csr_array) -> sp.csr_array:
+    missing = np.isnan(matrix.data)
+    return keep_entries(matrix, ~missing) if missing.any() else matrix
+
+
+class Sketch(RowStep):
+    """Project scaled attributes on their leading singular vectors."""
+
+    rank: int
+
+    basis_: np.ndarray = fitted()
+
+    def fit(self, fitting: Fitting, scaled: ScaledRows) -> None:
+        self.basis_ = as_array(leading_directions(scaled.sample(fitting), self.rank, fitting))
+
+    def apply(self, scaled: ScaledRows) -> Tensor:
+        return scaled.times(
+            table_on_device(self.basis_, scaled.device)
+        )  # not a copy: it can take gigabytes

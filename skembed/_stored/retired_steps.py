@@ -1,0 +1,32 @@
+"""Steps that no recipe adds any more, but that stored models still apply."""
+
+import numpy as np
+import scipy.sparse as sp
+
+from skembed._engine.steps.edges import Source
+from skembed.graph import entry_rows, keep_entries, links, row_sums
+from skembed.preprocessing._features import Topology
+from skembed.preprocessing._topology import clustering, core_numbers, flow
+
+
+class OneWayTopology(Topology):
+    """`Topology` before release 0.4, in which a new node changed no fitted node's row."""
+
+    kind, version = "Topology", 1
+
+    def _standing(self, graph: Source, combined: sp.csr_array) -> tuple[np.ndarray, ...]:
+        is_new = np.zeros(graph.context.n_nodes, bool) if graph.new is None else graph.new
+        arrows = graph.context.combined(strengths=self.strengths_)
+        incoming, outgoing = (
+            links(m, directed=True, is_new=is_new) for m in (arrows.T.tocsr(), arrows)
+        )
+        # No fitted node has an edge from a new one, so new nodes receive and take nothing away.
+        ranks = flow(incoming, row_sums(outgoing), np.ones(len(is_new)))
+        ranks /= ranks[is_new == is_new.all()].sum()
+
+        degrees, is_from_new = np.diff(combined.indptr), is_new[entry_rows(combined)]
+        cores = core_numbers(keep_entries(combined, ~is_from_new))
+        # A new node has the largest k for which it has k neighbours of at least k.
+        readers = keep_entries(combined, is_from_new).T.tocsr()
+        cores = core_numbers(readers, np.where(is_new, degrees, cores))
+        return ranks, clustering(combined, np.lexsort([degrees, ~is_new])), cores
