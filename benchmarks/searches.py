@@ -15,7 +15,8 @@ import skembed
 from benchmarks.common import load, timed
 from benchmarks.reporting import report
 
-METHODS = ("DiffusionEmbedding", "DANE")
+# DANE is first, since joblib restarts a worker whose memory grows, as it does with later imports.
+METHODS = ("DANE", "DiffusionEmbedding")
 
 
 def count_trainings(log):
