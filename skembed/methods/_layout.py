@@ -58,12 +58,16 @@ CODES = BlockRule((Fraction(1), Fraction(1, 4)), (1.0, 1.0))
 DEGREES = BlockRule((Fraction(1, 6), Fraction(1, 6)), (0.14, 0.4))
 # A table's own columns, or else the leading directions of its sketch.
 OWN_ATTRIBUTES = BlockRule((Fraction(1, 24), Fraction(3, 8)), (0.1, 0.7))
-# On a table the own columns count toward this share. The means stand at the own columns' length.
+# On a table the own columns count toward this share.
 NEIGHBOUR_MEANS = BlockRule((Fraction(1, 8), Fraction(7, 16)), OWN_ATTRIBUTES.lengths)
+# A mean against an own column. There are more means, and fewer of them matter.
+MEANS_WEIGHT = 0.75
 # It is longer where edges are unrelated to the attributes, and so tell something else.
 STRUCTURE = BlockRule((Fraction(1, 3), Fraction(3, 8)), (0.2, 0.5))
 # These take the room that the codes do not need. Without attributes they get at least this share.
 NONLINEAR = BlockRule((Fraction(1, 16), Fraction(1, 16)), (0.1, 0.35))
+# Of that block, for the neighbours' means of a random layer, which act as a second layer.
+LAYER_MEANS_SHARE = 0.3
 
 _LEAST_COMPONENTS, _LEAST_LAYER_WIDTH = 8, 4
 _MOST_HOPS = 3

@@ -6,12 +6,7 @@ from typing import NamedTuple
 from skembed._engine import steps
 from skembed._engine.recipe import Output, Recipe
 from skembed.methods._inputs import FEW_ROUNDS, structural_basis, structural_embedding
-from skembed.methods._layout import Layout, Structural, WithMeans
-
-# There are more means than own attributes, and fewer of them matter.
-_MEANS_WEIGHT = 0.75
-# Of a random layer's block. The means of its features act as a second layer over the graph.
-_LAYER_MEANS_SHARE = 0.3
+from skembed.methods._layout import LAYER_MEANS_SHARE, MEANS_WEIGHT, Layout, Structural, WithMeans
 
 
 class Block(NamedTuple):
@@ -84,14 +79,14 @@ def _attributes(recipe: Recipe, plan: WithMeans, walks: Output) -> Block:
     means = _standard_means(
         recipe, "attribute_means", steps.NeighbourMeans(widths=widths), walks, own
     )
-    both = steps.Join(weights=(1, _MEANS_WEIGHT))
+    both = steps.Join(weights=(1, MEANS_WEIGHT))
     return Block(recipe.add("attribute_features", both, plan.own, means, consume=True), plan.length)
 
 
 def _random_layer(recipe: Recipe, tables: list[Output], width: int, walks: Output) -> Output:
     """Return the features of a random layer, followed by the neighbours' means of the first."""
     n_channels = len(walks.value)
-    n_means = int(_LAYER_MEANS_SHARE * width) // n_channels
+    n_means = int(LAYER_MEANS_SHARE * width) // n_channels
     rows = recipe.add(
         "random_layer", steps.RandomLayer(width=width - n_means * n_channels), *tables
     )
