@@ -7,6 +7,8 @@ import os
 # Each part's module, and what it measures.
 PARTS = {
     "words": ("nodes", "words on nodes, beside DeepGraphInfomax and smoothing by hand"),
+    "text": ("text", "raw text, beside tf-idf; needs WordNet"),
+    "sentences": ("text", "pretrained sentence vectors beside words; needs WordNet"),
     "tables": ("nodes", "tables on nodes, beside neighbour means"),
     "bare": ("nodes", "no attributes, beside ProNE, Cleora, scikit-network and gensim"),
     "trees": ("features", "neighbour features under gradient boosting"),

@@ -1,7 +1,8 @@
 """Name and rank the rows that estimators return, without torch."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from itertools import count
 from typing import Any, TypeVar
 
 import numpy as np
@@ -50,6 +51,22 @@ def check_input_features(schema: Schema, input_features: Any) -> None:
             f"input_features should have length equal to the number of attribute columns "
             f"({schema.n_columns}), got {len(input_features)}."
         )
+
+
+def numbered(prefix: str, width: int) -> list[str]:
+    return [f"{prefix}{number}" for number in range(width)]
+
+
+def distinct(names: Iterable[str]) -> list[str]:
+    """Number the repeats among names, since an attribute may be called "degree" too."""
+    names = list(names)
+    taken, seen = set(names), set()
+    for position, name in enumerate(names):
+        if name in seen:
+            names[position] = next(n for i in count(1) if (n := f"{name}_{i}") not in taken)
+            taken.add(names[position])
+        seen.add(name)
+    return names
 
 
 def best_partners(

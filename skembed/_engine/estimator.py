@@ -27,9 +27,10 @@ from skembed._engine.serving import MOST_NODES_TO_SERVE, Server
 from skembed._engine.step import Fitting, Step, Training, restore_steps, store_steps
 from skembed._engine.steps.edges import Source
 from skembed._engine.steps.linear import Align
+from skembed._engine.steps.rows import Named
 from skembed._numeric.memory import copy_on_write
 from skembed._numeric.tables import Table
-from skembed._results import check_input_features, indexed_by
+from skembed._results import check_input_features, indexed_by, numbered
 from skembed._stored import FORMAT, FORMAT_KEY, upgrade_embedding
 from skembed._utils.labels import refuse_unknown_marker
 from skembed._utils.limits import require_memory
@@ -102,8 +103,12 @@ class BaseEmbedding(TransformerMixin, BaseEstimator, ABC):
         check_classification_targets(y)
         return np.unique(y, return_inverse=True)[1]
 
+    @property
+    def _code_name(self) -> str:
+        return type(self).__name__.lower()
+
     def _column_names(self) -> list[str]:
-        return [f"{type(self).__name__.lower()}{i}" for i in range(self.embedding_.shape[1])]
+        return _output_names(self.steps_, self._code_name, self.embedding_.shape[1])
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn a vector for every node of the graph behind ``X``.
@@ -237,7 +242,7 @@ class BaseEmbedding(TransformerMixin, BaseEstimator, ABC):
         return vectors
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """Return the names of the output columns, such as ``dane0``."""
+        """Return the names of the output columns, such as ``dane0`` and ``age_mean_1``."""
         check_is_fitted(self)
         check_input_features(self.schema_, input_features)
         return np.array(self._column_names(), object)
@@ -246,7 +251,8 @@ class BaseEmbedding(TransformerMixin, BaseEstimator, ABC):
         """Turn this fit into an earlier fit's space, by the nodes that they share.
 
         Models and indexes that were built on the earlier vectors then work on these. It is
-        one rotation, so distances stay as they are, but the columns lose their own meanings.
+        one rotation, so distances stay as they are. The columns take the earlier fit's names,
+        and hold what those say only roughly.
 
         Parameters
         ----------
@@ -272,7 +278,9 @@ class BaseEmbedding(TransformerMixin, BaseEstimator, ABC):
         with torch_scope():
             pairs = map(torch.tensor, (self.embedding_[shared], earlier[known[shared]]))
             step.fit(Fitting(make_rng(0), torch.device("cpu")), *pairs)
-        steps = self.steps_ | {f"align{len(self.steps_)}": step}
+        turned, named = f"align{len(self.steps_)}", f"names{len(self.steps_)}"
+        names = Named(names=tuple(fitted._column_names()), inputs=(turned,))
+        steps = self.steps_ | {turned: step, named: names}
         self.__dict__.update(embedding_=self.embedding_ @ step.matrix_, steps_=steps)
         return self
 
@@ -439,15 +447,24 @@ class BaseEmbedding(TransformerMixin, BaseEstimator, ABC):
                 )
 
 
-def embedder(estimator: BaseEmbedding) -> Callable[[Source], Table]:
-    """Check an estimator, and return its fit as a function, which leaves the estimator as it is."""
+def embedder(estimator: BaseEmbedding) -> Callable[[Source], tuple[Table, list[str]]]:
+    """Check an estimator, and return its fit as a function, which leaves the estimator as it is.
+
+    That function returns the vectors, and the names of their columns.
+    """
     estimator._check_parameters()
 
-    def embed(graph: Source) -> Table:
+    def embed(graph: Source) -> tuple[Table, list[str]]:
         with torch_scope(), estimator._step_bar() as progress:
-            return estimator._follow_recipe(graph, estimator._new_fitting(), None, progress)[1]
+            steps, rows = estimator._follow_recipe(graph, estimator._new_fitting(), None, progress)
+        return rows, _output_names(steps, estimator._code_name, rows.shape[1])
 
     return embed
+
+
+def _output_names(steps: Steps, code_name: str, width: int) -> list[str]:
+    *_, last = steps.values()
+    return list(last.names) if isinstance(last, Named) else numbered(code_name, width)
 
 
 def _check_labels(graph: Graph, y: Any, name: str) -> None:

@@ -1,5 +1,7 @@
 """Sparse products, and the operators that move values along edges."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import scipy.sparse as sp
 import torch
@@ -117,11 +119,20 @@ def diffusion_step(
     return matrix
 
 
-def leading_directions(rows: sp.csr_array, rank: int, sampler: Sampler) -> Tensor:
-    """Return an orthonormal basis near the leading right singular vectors, by a randomised SVD."""
-    if rows.shape[1] <= rank:
-        return sampler.identity(rows.shape[1])
-    forward = SparseOperator(rows, sampler.device)
-    backward = SparseOperator(rows.T.tocsr(), sampler.device)
-    start = sampler.normal(rows.shape[1], min(rank, rows.shape[0]))
-    return dominant_subspace(start, lambda basis: backward @ (forward @ basis), 3)
+def leading_directions(factors: Sequence[sp.csr_array], rank: int, sampler: Sampler) -> Tensor:
+    """Return an orthonormal basis near a product's leading right singular vectors.
+
+    This is a randomised SVD, which never forms the product.
+    """
+    n_rows, n_columns = factors[0].shape[0], factors[-1].shape[1]
+    if n_columns <= rank:
+        return sampler.identity(n_columns)
+    there_and_back = [*reversed(factors), *(factor.T.tocsr() for factor in factors)]
+    operators = [SparseOperator(matrix, sampler.device) for matrix in there_and_back]
+
+    def multiply(basis: Tensor) -> Tensor:
+        for operator in operators:
+            basis = operator @ basis
+        return basis
+
+    return dominant_subspace(sampler.normal(n_columns, min(rank, n_rows)), multiply, 3)

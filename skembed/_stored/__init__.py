@@ -9,7 +9,14 @@ from typing import Any
 
 from skembed._stored.format1 import to_format_2
 from skembed._stored.format2 import to_format_3
-from skembed._stored.format3 import GAINED, columns_in_groups, to_format_4, without_retired
+from skembed._stored.format3 import (
+    GAINED,
+    columns_in_groups,
+    to_format_4,
+    with_scopes,
+    without_retired,
+)
+from skembed._stored.format4 import to_format_5
 
 __all__ = [
     "FORMAT",
@@ -17,10 +24,11 @@ __all__ = [
     "upgrade_embedding",
     "upgrade_estimator",
     "upgrade_schema",
+    "with_scopes",
     "without_retired",
 ]
 
-FORMAT = 4
+FORMAT = 5
 #: The key under which an embedding's pickled state holds the number of its format.
 FORMAT_KEY = "_skembed_format"
 
@@ -38,6 +46,8 @@ def upgrade_embedding(cls: type, state: dict[str, Any]) -> dict[str, Any]:
         state = to_format_3([base.__name__ for base in cls.__mro__], state)
     if number <= 3:
         state = to_format_4(state)
+    if number <= 4:
+        state = to_format_5(state)
     # Parameters that came after the estimator was stored take their defaults.
     parameters = inspect.signature(cls).parameters.values()
     later = {

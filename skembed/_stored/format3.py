@@ -2,9 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
-from skembed.graph import COUNTED, Column, ColumnGroup, Columns, Parsing
+from skembed.graph import (
+    COUNTED,
+    Column,
+    ColumnGroup,
+    Columns,
+    Context,
+    EncodedTable,
+    Parsing,
+    Schema,
+)
 
 #: Parameters that estimators no longer have.
 RETIRED_PARAMETERS = ("masking",)
@@ -71,3 +81,19 @@ def columns_in_groups(stored: Iterable[tuple[Any, ...]]) -> Columns:
             groups.append(ColumnGroup(first.name, kind, (), 1, first.origin, is_mark))
     order = tuple(position for run in runs.values() for position, _ in run)
     return Columns(tuple(groups), None if order == tuple(range(len(order))) else order)
+
+
+def with_scopes(context: Context) -> Schema:
+    """Return a graph's schema with the node types and layers of its columns, if it lacks them."""
+    schema, events = context.schema, context.events
+
+    def lack_scopes(columns: Columns | None) -> bool:
+        return columns is not None and any(group.applies_to is None for group in columns.groups)
+
+    if lack_scopes(schema.columns):
+        schema = replace(schema, columns=context.node_table.by_type(context.node_types).columns)
+    if events is not None and events.layer_names and lack_scopes(schema.edge_columns):
+        rows = EncodedTable(events.attributes, schema.edge_columns)
+        columns = rows.with_scopes(events.layers, events.layer_names).columns
+        schema = replace(schema, edge_columns=columns or schema.edge_columns)
+    return schema

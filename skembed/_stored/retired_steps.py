@@ -1,12 +1,57 @@
 """Steps that no recipe adds any more, but that stored models still apply."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 import scipy.sparse as sp
 
 from skembed._engine.steps.edges import Source
-from skembed.graph import entry_rows, keep_entries, links, row_sums
-from skembed.preprocessing._features import Topology
+from skembed._engine.steps.scale import Scale, ScaledRows, Unscaled
+from skembed.graph import Columns, Context, entry_rows, keep_entries, links, row_sums
+from skembed.preprocessing._features import AttributesAround, EdgesAround, Named, Topology
 from skembed.preprocessing._topology import clustering, core_numbers, flow
+
+
+def _pooled(context: Context) -> Context:
+    """Return the graph as if every column applied to all node types and layers."""
+
+    def without_scopes(columns: Any) -> Columns:
+        groups = (replace(group, applies_to=None) for group in columns.groups)
+        return replace(columns, groups=tuple(groups))
+
+    schema = context.schema
+    columns = schema.columns and without_scopes(schema.columns)
+    schema = replace(schema, columns=columns, edge_columns=without_scopes(schema.edge_columns))
+    return replace(context, schema=schema)
+
+
+class PooledScale(Scale):
+    """`Scale` before release 0.4, like the next three: node types and layers were not apart."""
+
+    kind, version = "Scale", 1
+
+    def apply(self, graph: Source) -> ScaledRows:
+        return super().apply(replace(graph, context=_pooled(graph.context)))
+
+
+class PooledUnscaled(PooledScale, Unscaled):
+    kind, version = "Unscaled", 1
+
+
+class PooledAttributesAround(AttributesAround):
+    kind, version = "AttributesAround", 1
+
+    def _own(self, context: Context) -> Iterator[tuple[str, np.ndarray, Any]]:
+        return super()._own(_pooled(context))
+
+
+class PooledEdgesAround(EdgesAround):
+    kind, version = "EdgesAround", 1
+
+    def columns(self, graph: Source) -> Named:
+        return super().columns(replace(graph, context=_pooled(graph.context)))
 
 
 class OneWayTopology(Topology):

@@ -47,8 +47,9 @@ def write_embedding(
         A Parquet file of edges, or a graph that `save` wrote.
     path : path-like
         A new folder, which appears only once it is complete. With the suffix ``.parquet``, it
-        has the column ``id`` and one for each component. With ``.zarr``, it has the arrays
-        ``id`` and ``embedding``. Ids such as ``("user", 1)`` become ``type`` and ``id``.
+        has the column ``id`` and one for each of the estimator's output names. With ``.zarr``,
+        it has the arrays ``id`` and ``embedding``. Ids such as ``("user", 1)`` become
+        ``type`` and ``id``.
     client : distributed.Client, default=None
         By default the current one or, without any, threads of this process.
     work_folder : path-like, default=None
@@ -73,17 +74,17 @@ def write_embedding(
     embed = embedder(estimator)
     path = Path(path).expanduser().resolve()
     _check_path(path)
-    context, blocks = open_graph(graph, options)
-    ids, prefix = id_columns(context), type(estimator).__name__.lower()
+    context, tables = open_graph(graph, options)
+    ids = id_columns(context)
     work_folder = Path(work_folder or path.parent).expanduser().resolve()
     with draft_folder(work_folder) as work, draft_folder(path.parent) as drafts:
         workers = DaskWorkers(client, work, context.n_nodes)
         if not all(workers.for_each(Path.is_dir, [work, drafts])):
             raise FileNotFoundError(f"The workers must see {work_folder} and {path.parent}.")
-        source = TiledSource.of(context, blocks, workers)
-        del context, blocks  # the attributes are on disk now
+        source = TiledSource.of(context, tables, workers)
+        del context, tables  # the attributes are on disk now
         draft = drafts / path.name
-        WRITERS[path.suffix](draft, embed(source), ids, prefix, workers)
+        WRITERS[path.suffix](draft, *embed(source), ids, workers)
         draft.rename(path)
 
 

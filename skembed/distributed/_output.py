@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from skembed._numeric.tables import Table
+from skembed._results import distinct
 from skembed.distributed._tiles import Folder
 from skembed.distributed._workers import DaskWorkers
 from skembed.graph import Context
@@ -25,26 +26,31 @@ def id_columns(context: Context) -> pa.Table:
     return pa.table({name: c.map(str) if c.dtype == object else c for name, c in columns.items()})
 
 
-def write_parquet(path: Path, vectors: Table, ids: pa.Table, prefix: str, on: DaskWorkers) -> None:
+def write_parquet(
+    path: Path, vectors: Table, names: list[str], ids: pa.Table, on: DaskWorkers
+) -> None:
     path.mkdir()
+    names = distinct(ids.column_names + names)[ids.num_columns :]
     folder = Folder(on.folder)
     for band, rows in enumerate(on.slices()):
         pq.write_table(ids[rows], folder.path / f"{band}.parquet")
-    on.for_each(partial(_write_part, path, vectors, folder, prefix), list(enumerate(on.slices())))
+    on.for_each(partial(_write_part, path, vectors, folder, names), list(enumerate(on.slices())))
 
 
 def _write_part(
-    path: Path, vectors: Table, ids: Folder, prefix: str, at: tuple[int, slice]
+    path: Path, vectors: Table, ids: Folder, names: list[str], at: tuple[int, slice]
 ) -> None:
     band, rows = at
     table = pq.read_table(ids.path / f"{band}.parquet")
-    for number, column in enumerate(_finite(vectors[rows]).T.contiguous().numpy()):
-        table = table.append_column(f"{prefix}{number}", pa.array(column))
+    for name, column in zip(names, _finite(vectors[rows]).T.contiguous().numpy(), strict=True):
+        table = table.append_column(name, pa.array(column))
     # A task that died is run again, and writes over what it left.
     pq.write_table(table, path / f"part-{band:05}.parquet", use_dictionary=False)
 
 
-def write_zarr(path: Path, vectors: Table, ids: pa.Table, prefix: str, on: DaskWorkers) -> None:
+def write_zarr(
+    path: Path, vectors: Table, names: list[str], ids: pa.Table, on: DaskWorkers
+) -> None:
     import zarr
 
     group, height = zarr.open_group(path, mode="w"), on.bands[1]

@@ -14,7 +14,19 @@ from skembed._engine.steps.edges import Source
 from skembed._numeric.dense import Sampler
 from skembed._numeric.tables import Table
 from skembed.distributed._workers import DaskWorkers
-from skembed.graph import Attributes, Context, Graph, as_graph, context_of, side_by_side
+from skembed.graph import (
+    Attributes,
+    ColumnGroup,
+    Columns,
+    Context,
+    EncodedTable,
+    Graph,
+    apart_by_type,
+    as_graph,
+    context_of,
+    node_features,
+    side_by_side,
+)
 from skembed.io import read_in_columns
 
 _LEAST_STRIP = 8
@@ -28,13 +40,30 @@ class TiledSource(Source):
     tiles: Table
 
     @classmethod
-    def of(cls, context: Context, blocks: Iterable[Attributes], workers: DaskWorkers) -> "Source":
-        """Write the blocks of attribute columns, and keep only the edges."""
-        none = sp.csr_array((context.n_nodes, 0), dtype=np.float32)
-        edges = Source(replace(context, attributes=none).as_read, torch.device("cpu"))
+    def of(
+        cls, context: Context, columns: Iterable[EncodedTable] | None, workers: DaskWorkers
+    ) -> "Source":
+        """Write the attributes, which may come as separate ``columns``, and keep only the edges."""
+        groups: list[ColumnGroup] = []
+
+        def blocks() -> Iterator[tuple[ColumnGroup, Attributes]]:
+            for table in columns or ():
+                for group, _ in table.by_type(context.node_types).columns or ():
+                    groups.append(group)
+                    yield group, table.matrix
+
         tiles = workers.new_attributes()
-        for strip in _strips(blocks):
+        is_whole = columns is None
+        for strip in _strips(
+            [node_features(context)] if is_whole else apart_by_type(blocks(), context)
+        ):
             tiles = tiles.with_strip(strip)
+        schema, read = context.schema, Columns(tuple(groups))
+        schema = schema if is_whole else replace(schema, columns=read, n_columns=read.width)
+        none = sp.csr_array((context.n_nodes, 0), dtype=np.float32)
+        edges = Source(
+            replace(context, attributes=none, schema=schema).as_read, torch.device("cpu")
+        )
         if context.schema.edge_columns.width:
             tiles = tiles.with_strip(edges.summaries())
         return cls(edges.context, edges.device, workers=workers, tiles=tiles)
@@ -50,12 +79,14 @@ class TiledSource(Source):
         return self.workers.fill(array.shape[1], array.__getitem__)
 
 
-def open_graph(graph: Any, options: dict[str, Any]) -> tuple[Context, Iterable[Attributes]]:
-    """Return a graph, and its attributes in blocks of columns that are read only when asked for."""
+def open_graph(
+    graph: Any, options: dict[str, Any]
+) -> tuple[Context, Iterable[EncodedTable] | None]:
+    """Return a graph and, if it is in Parquet, its node columns, to be read one at a time."""
     is_path = isinstance(graph, str) or hasattr(graph, "__fspath__")
     if is_path and Path(graph).suffix.lower() in (".parquet", ".pq"):
-        edges, blocks = read_in_columns(graph, **options)
-        return context_of(edges), blocks
+        edges, columns = read_in_columns(graph, **options)
+        return context_of(edges), columns
     if options:
         raise ValueError(f"{next(iter(options))}= applies only to a Parquet file of edges.")
     graph = skembed.load(graph, mmap_mode="r") if is_path else as_graph(graph)
@@ -66,7 +97,7 @@ def open_graph(graph: Any, options: dict[str, Any]) -> tuple[Context, Iterable[A
         raise ValueError(
             "This embeds whole graphs. Pass the one behind the view, or its subgraph()."
         )
-    return context, [context.attributes]
+    return context, None
 
 
 def _strips(blocks: Iterable[Attributes]) -> Iterator[Attributes]:

@@ -24,6 +24,14 @@ from skembed.graph._edges import (
 )
 from skembed.graph._encoded import EncodedTable
 from skembed.graph._events import Events
+from skembed.graph._features import (
+    FeatureGroup,
+    apart_by_type,
+    column_names,
+    is_of_types,
+    node_feature_groups,
+    node_features,
+)
 from skembed.graph._frames import as_frame, column, concatenated, is_table
 from skembed.graph._graph import CountingNewEdges, Graph, as_graph, context_of, parts_of, view
 from skembed.graph._grown import Grown, Piece
@@ -34,7 +42,13 @@ from skembed.graph._labels import labels_in_order, require_labels_in_order
 from skembed.graph._metapaths import METAPATH, number_types, parse_metapath, type_numbers
 from skembed.graph._reader import read_column
 from skembed.graph._schema import Roles, Schema
-from skembed.graph._summaries import edge_ages, edge_summaries, group_statistics
+from skembed.graph._summaries import (
+    Statistics,
+    edge_ages,
+    edge_summaries,
+    edge_summary_groups,
+    group_statistics,
+)
 from skembed.graph._tables import context_from_tables
 from skembed.graph._validation import as_csr, plain, select_rows
 
@@ -54,12 +68,15 @@ __all__ = [
     "CountingNewEdges",
     "EncodedTable",
     "Events",
+    "FeatureGroup",
     "Graph",
     "Grown",
     "Parsing",
     "Piece",
     "Roles",
     "Schema",
+    "Statistics",
+    "apart_by_type",
     "are_positions",
     "as_attributes",
     "as_csr",
@@ -71,6 +88,7 @@ __all__ = [
     "as_sparse",
     "check_attributes",
     "column",
+    "column_names",
     "concatenated",
     "context_from_tables",
     "context_of",
@@ -78,11 +96,13 @@ __all__ = [
     "edge_ages",
     "edge_matrix",
     "edge_summaries",
+    "edge_summary_groups",
     "entry_rows",
     "find_pairs",
     "group_statistics",
     "ids_from_text",
     "is_networkx",
+    "is_of_types",
     "is_table",
     "join_by_id",
     "keep_entries",
@@ -91,6 +111,8 @@ __all__ = [
     "locate_ids",
     "n_filled",
     "networkx_tables",
+    "node_feature_groups",
+    "node_features",
     "number_types",
     "parse_metapath",
     "parts_of",

@@ -48,7 +48,10 @@ class Context(Record):
         return arrays_of(*parts, *(() if self.events is None else self.events.parts()))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        from skembed._stored import with_scopes  # which imports this module
+
         vars(self).update(state)
+        vars(self).update(schema=with_scopes(self))
         self.__post_init__()
 
     @classmethod
@@ -73,9 +76,7 @@ class Context(Record):
         nodes = replace(nodes, matrix=as_attributes(nodes.matrix, copy=False)).without_unused()
         n_nodes, n_columns = nodes.matrix.shape
         edge_columns, roles = edge_columns or Columns(), roles or Roles()
-        if nodes.columns and node_types is not None and node_types.shape == (n_nodes,):
-            types, codes = np.unique(node_types, return_inverse=True)
-            nodes = nodes.with_scopes(codes, types.tolist())
+        nodes = nodes.by_type(node_types)
         if events is not None:
             rows = EncodedTable(events.attributes, edge_columns).without_unused()
             rows = (
@@ -214,7 +215,7 @@ class Context(Record):
             values = rows.in_columns(wanted, wanted.width, events.layer_names or None)
             events = replace(events, attributes=values)
         columns = {"columns": fitted.columns, "n_columns": fitted.n_columns, "edge_columns": wanted}
-        schema = replace(self.schema, **columns)  # type: ignore[arg-type]
+        schema = replace(self.schema, roles=fitted.roles, **columns)  # type: ignore[arg-type]
         return replace(self, attributes=attributes, schema=schema, events=events)
 
     def in_layers_of(self, fitted: Schema) -> "Context":

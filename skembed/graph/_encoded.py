@@ -85,6 +85,13 @@ class EncodedTable:
             groups.append(replace(group, applies_to=scope))
         return EncodedTable(self.matrix, replace(self.columns, groups=tuple(groups)))
 
+    def by_type(self, node_types: np.ndarray | None) -> "EncodedTable":
+        """Note which node types have each column."""
+        if not self.columns or node_types is None or node_types.shape != self.matrix.shape[:1]:
+            return self
+        types, codes = np.unique(node_types, return_inverse=True)
+        return self.with_scopes(codes, types.tolist())
+
     def in_columns(
         self, wanted: Columns | None, n_wanted: int, present: Collection[Hashable] | None = None
     ) -> Attributes:

@@ -253,7 +253,10 @@ class Grown(Lookup):
             columns = fitted.edge_columns
             events = self._events(edges, edges["attributes"].in_columns(columns, columns.width))
         adjacency, layers = self._matrices(edges, len(members))
-        context = Context(adjacency, layers, attributes, None, schema, events)
+        types = self.base.node_types
+        if types is not None:  # an old node's does not matter, as its attributes are not read
+            types = np.append(np.full(n_old, ""), self.types_of_added(new))
+        context = Context(adjacency, layers, attributes, types, schema, events)
         return Piece(context, members, n_old)
 
     def _around(self, nodes: np.ndarray, n_old: int, reach: float) -> tuple[np.ndarray, np.ndarray]:

@@ -77,7 +77,9 @@ class Schema(Record):
     @property
     def cache_key(self) -> str:
         """The content, and what else decides the result of a fit."""
-        return repr((self.fingerprint, self.undirected_layers))
+        groups = (*(self.columns or Columns()).groups, *self.edge_columns.groups)
+        kinds = [group.kind for group in groups]
+        return repr((self.fingerprint, self.undirected_layers, kinds, self.roles.end_types))
 
     def locate(self, other: "Schema") -> np.ndarray:
         """Return the position here of each node of ``other``, or -1."""

@@ -1,49 +1,86 @@
 """Statistics of the edge attributes around each node."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 import scipy.sparse as sp
 
+from skembed.graph._columns import COUNTED, ColumnGroup, Columns
 from skembed.graph._context import Context
+from skembed.graph._features import FeatureGroup
 from skembed.graph._validation import as_csr
 
 _LARGEST = np.finfo(np.float32).max
+# A column's further layers are summarised together.
+_MOST_LAYERS = 12
+
+#: For the edges "all", "out" or "in", some of "mean", "std", "min", "max" and "sum".
+Statistics = Mapping[str, Sequence[str]]
 
 
 def edge_summaries(
-    context: Context, statistics: Mapping[str, Sequence[str]], is_new: np.ndarray | None = None
-) -> tuple[sp.csr_array, list[str]]:
-    """Return a row for each node, and the columns' names, such as ``amount_in_mean``.
+    context: Context, statistics: Statistics, is_new: np.ndarray | None = None
+) -> sp.csr_array:
+    """Return a row for each node, with the statistics of each edge attribute in each layer.
 
-    ``statistics`` lists, for the edges "all", "out" or "in", some of "mean", "std", "min",
-    "max" and "sum". A category gets its mean alone, which is its share. Without a value a
-    statistic is NaN. An old node does not see its edges to nodes that are ``is_new``.
+    A category gets its mean alone, which is its share. Without a value a statistic
+    is NaN. An old node does not see its edges to nodes that are ``is_new``.
     """
     events, columns = context.events, context.schema.edge_columns
     blocks = [sp.csr_array((context.n_nodes, 0))]
-    names: list[str] = []
     if events is None or not columns.width:
-        return blocks[0], names
-    is_number = np.array([column.category is None for column in columns.flat()])
-    labels, by_column = np.array(columns.names, object), events.attributes.tocsc()
+        return blocks[0]
+    by_column = events.attributes.tocsc()
     for way, wanted in statistics.items():
-        nodes, rows = _ends(events.ends, way, is_new)
+        every_node, every_row = _ends(events.ends, way, is_new)
+        counts = np.ones(len(every_row), bool)
         if way == "all" and (undirected := context.schema.undirected_layers):
             # Such an edge has a row for each direction, and must count once.
-            is_reverse = events.in_layers(undirected)[rows] & (nodes != events.ends[rows, 0])
-            nodes, rows = nodes[~is_reverse], rows[~is_reverse]
-        for position in np.flatnonzero(is_number):
-            values = by_column[:, [position]].toarray()[rows, 0]
-            found = dict(group_statistics(nodes, values, context.n_nodes))
-            blocks.append(sp.csr_array(np.column_stack([found[name] for name in wanted])))
-            names += [f"{labels[position]}_{way}_{name}" for name in wanted]
-        shares = 1 / np.bincount(nodes)[nodes]
-        means = sp.csr_array((shares, (nodes, rows)), (context.n_nodes, len(events.ends)))
-        blocks.append(means @ by_column[:, ~is_number])
-        names += [f"{label}_{way}_mean" for label in labels[~is_number]]
-    return as_csr(sp.hstack(blocks), "edge summaries"), names
+            is_paired = events.in_layers(undirected)[every_row]
+            counts = ~is_paired | (every_node == events.ends[every_row, 0])
+        for group, positions, _, layers in _by_layer(columns):
+            is_seen = counts if layers is None else counts & events.in_layers(layers)[every_row]
+            nodes, rows = every_node[is_seen], every_row[is_seen]
+            if group.kind in COUNTED:
+                shares = 1 / np.bincount(nodes)[nodes]
+                means = sp.csr_array((shares, (nodes, rows)), (context.n_nodes, len(events.ends)))
+                blocks.append(means @ by_column[:, positions])
+                continue
+            for position in positions:
+                values = by_column[:, [position]].toarray()[rows, 0]
+                found = dict(group_statistics(nodes, values, context.n_nodes))
+                blocks.append(sp.csr_array(np.column_stack([found[name] for name in wanted])))
+    return as_csr(sp.hstack(blocks), "edge summaries")
+
+
+def edge_summary_groups(
+    columns: Columns, statistics: Statistics, start: int = 0
+) -> list[FeatureGroup]:
+    """Describe the columns of `edge_summaries`, such as ``amount_in_mean``, from ``start`` on."""
+    groups = []
+    for way, wanted in statistics.items():
+        for group, _, layer, _ in _by_layer(columns):
+            kinds = ["mean"] if group.kind in COUNTED else wanted
+            names = [f"{name}{layer}_{way}_{k}" for name in Columns((group,)).names for k in kinds]
+            positions = np.arange(start, start := start + len(names))
+            groups.append(FeatureGroup(f"{group.name}{layer}_{way}", group.kind, names, positions))
+    return groups
+
+
+def _by_layer(
+    columns: Columns,
+) -> Iterator[tuple[ColumnGroup, np.ndarray, str, tuple[Hashable, ...] | None]]:
+    """Yield each group once for each of its layers, with a suffix for its name and that layer."""
+    for group, positions in sorted(columns, key=lambda placed: placed[0].kind in COUNTED):
+        layers = group.applies_to
+        if layers is None or len(layers) < 2:
+            yield group, positions, "", layers
+            continue
+        for layer in layers[:_MOST_LAYERS]:
+            yield group, positions, f"_{layer}", (layer,)
+        if len(layers) > _MOST_LAYERS:
+            yield group, positions, "_other", layers[_MOST_LAYERS:]
 
 
 def edge_ages(context: Context, is_new: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:

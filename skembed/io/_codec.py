@@ -13,7 +13,7 @@ import pandas as pd
 import scipy.sparse as sp
 
 import skembed
-from skembed._stored import FORMAT_KEY, upgrade_schema
+from skembed._stored import FORMAT_KEY, upgrade_schema, with_scopes
 from skembed._stored.format3 import without_retired
 from skembed.graph import (
     ColumnGroup,
@@ -175,6 +175,7 @@ class Decoder:
             replace(context, attributes=np.empty((context.n_nodes, 0))).check()
         else:
             context.check()
+        context = replace(context, schema=with_scopes(context))
         return view(context) if selection is None else view(context)[selection]
 
     def _estimator(self, data: Any) -> Any:

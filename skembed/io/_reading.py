@@ -10,7 +10,6 @@ import pandas as pd
 from skembed._utils.files import FilePath
 from skembed._utils.rules import NONE, TEXT, list_of
 from skembed.graph import (
-    Attributes,
     EncodedTable,
     Graph,
     check_attributes,
@@ -111,7 +110,7 @@ def read_in_columns(
     text: Sequence[str] | None = None,
     categorical: Sequence[str] = (),
     **options: Any,
-) -> tuple[Graph, Iterator[Attributes]]:
+) -> tuple[Graph, Iterator[EncodedTable]]:
     """Return `read_graph`'s graph without the nodes' attributes, and those one column at a time."""
     for option, value in ("attributes", attributes), ("text", text), ("categorical", categorical):
         (NONE | list_of(TEXT)).check(option, value)
@@ -123,13 +122,13 @@ def read_in_columns(
     graph = read_graph(edges, nodes, text=words or None, categorical=labels or (), **options)
     ids = graph.node_ids
 
-    def read(name: str) -> Attributes:
+    def read(name: str) -> EncodedTable:
         with naming(path := Path(nodes or "").expanduser()):
             file = TableFile(path, read_parquet_columns(path, [name]))
         file.declare_categories([name], categorical)
         added = pd.DataFrame(index=range(len(ids) - len(file.table)))
         rows = EncodedTable.of(concatenated([file.table, added]), text)
         check_attributes(rows.matrix, rows.columns, lambda node: f"node {plain(ids[node])!r}")
-        return rows.matrix
+        return rows
 
     return graph, map(read, names)

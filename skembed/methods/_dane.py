@@ -270,7 +270,9 @@ class DANE(TwoViewMethod):
             "codes", encode, structure, attributes, using=[recipe.links], consume=True
         )
         codes = finish(recipe, codes, self, layout, inputs.relevance, standardize=self.standardize)
-        return join(recipe, codes, side_features(recipe, layout, random_layer=True))
+        return join(
+            recipe, codes, side_features(recipe, layout, random_layer=True), self._code_name
+        )
 
     def _sizes(self, context: Context) -> dict[str, float]:
         n_partners = context.n_nodes if self.pairs == "graph" else self._batch_size(context)

@@ -37,9 +37,6 @@ class DiffusionEmbedding(AttributeMethod):
     (200, 16)
     """
 
-    column_focus: float = 0.15
-    edge_focus: float = 0.4
-    smoothing: int = 8
     denoising: float = 1.0
 
     @property
@@ -60,7 +57,9 @@ class DiffusionEmbedding(AttributeMethod):
             inputs.relevance,
             along=_weighted_diffusion(recipe, inputs),
         )
-        return join(recipe, codes, side_features(recipe, layout, random_layer=False))
+        return join(
+            recipe, codes, side_features(recipe, layout, random_layer=False), self._code_name
+        )
 
 
 def _weighted_diffusion(recipe: Recipe, inputs: Inputs) -> Output:

@@ -26,7 +26,7 @@ class FinishSettings(SmoothSettings):
         "Damp directions whose variance is below this multiple of the mean. 0 is off.",
     )
     denoising: float = parameter(
-        0.0,
+        0.5,
         real(0, 100),
         "How strongly to pull each vector toward groups of similar ones. 0 is off.",
     )

@@ -9,6 +9,7 @@ from skembed._utils.rules import WIDTH, real
 
 #: Rounds for the basis of a structural embedding: beside attributes, and as all there is to know.
 FEW_ROUNDS, MANY_ROUNDS = 4, 12
+_BLIND_RANK = 64
 
 
 @with_parameters
@@ -26,7 +27,7 @@ class InputSettings:
         "How strongly to stress the words or categories that mark a region of the graph. 0 is off.",
     )
     edge_focus: float = parameter(
-        0.1,
+        0.25,
         real(0, 2),
         "How strongly to stress the attribute directions that neighbours share. 0 is off.",
     )
@@ -94,10 +95,21 @@ def read_inputs(
 
 
 def _sketched(recipe: Recipe, settings: InputSettings, scaled: Output[steps.Scale]) -> Inputs:
-    basis = recipe.add("sketch", steps.Sketch(rank=settings.rank), scaled)
-    rows: Output = recipe.add("standard_sketch", steps.Standardise(), basis, consume=True)
+    def sketch(name: str, rank: int, share: float) -> tuple[Output, Output]:
+        step = steps.Sketch(rank=rank, neighbours_share=share)
+        basis = recipe.add(name, step, scaled, using=[recipe.links])
+        return basis, recipe.add(f"standard_{name}", steps.Standardise(), basis, consume=True)
+
+    # Directions that were fitted to the edges would make any edges look relevant.
+    is_reduced = len(scaled.step.columns) > settings.rank
+    basis, rows = (
+        sketch("blind_sketch", _BLIND_RANK, 0) if is_reduced else sketch("sketch", settings.rank, 0)
+    )
     relevance = recipe.measure("relevance", steps.Relevance(), rows, recipe.links).value_
-    focus = steps.EdgeFocus(power=settings.edge_focus)
+    if is_reduced:
+        del rows.value
+        basis, rows = sketch("sketch", settings.rank, relevance / 2)
+    focus = steps.EdgeFocus(power=settings.edge_focus, relevance=relevance)
     rows = recipe.add("edge_focus", focus, rows, using=[recipe.links], consume=True)
     rows = recipe.add("attributes", steps.Standardise(), rows, consume=True)
     return Inputs(scaled, rows, rows, basis, relevance)

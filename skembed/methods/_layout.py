@@ -8,8 +8,9 @@ from typing import NamedTuple
 from skembed._engine import steps
 from skembed._engine.parameters import parameter, with_parameters
 from skembed._engine.recipe import Output, Recipe
+from skembed._results import numbered
 from skembed._utils.rules import AUTO, WEIGHT, real
-from skembed.graph import Context
+from skembed.graph import Context, column_names
 from skembed.methods._inputs import Inputs
 
 
@@ -76,7 +77,10 @@ _MOST_HOPS = 3
 class WithMeans(NamedTuple):
     """A node's own columns, and how many of them are averaged over its neighbours."""
 
+    #: The start of its steps' names.
+    key: str
     own: Output
+    column_names: list[str]
     #: By channel, which is a layer or one of its directions, and then by hop.
     mean_widths: tuple[tuple[int, ...], ...]
     length: float
@@ -105,7 +109,7 @@ class Layout:
     codes_keep_sizes: bool
     channels: Output[steps.Channels] | None = None
     degrees: WithMeans | None = None
-    attributes: WithMeans | None = None
+    attributes: Sequence[WithMeans] = ()
     structure: Sequence[Structural] = ()
     nonlinear_width: int = 0
     nonlinear_length: float = 0.0
@@ -138,14 +142,14 @@ def plan_layout(
             layout.attributes, table_share = _own_attributes(
                 recipe, inputs, n_components, n_hops, weight
             )
-            layout.code_width, layout.codes_keep_sizes = (
-                n_components - layout.attributes.width,
-                False,
-            )
-        degrees: Output = recipe.add("log_degrees", steps.Degrees(), recipe.graph, layout.channels)
-        degrees = recipe.add("degrees", steps.StandardiseColumns(), degrees)
+            layout.code_width -= sum(block.width for block in layout.attributes)
+            layout.codes_keep_sizes = False
+        counted = recipe.add("log_degrees", steps.Degrees(), recipe.graph, layout.channels)
+        names = counted.step.names(layout.channels.step.names(recipe.context))
+        degrees = recipe.add("degrees", steps.StandardiseColumns(), counted)
         length = weight * DEGREES.length(table_share, is_bare)
-        layout.degrees = WithMeans(degrees, tuple((1,) * count for count in n_hops), length)
+        widths = tuple((1,) * count for count in n_hops)
+        layout.degrees = WithMeans("degree", degrees, names, widths, length)
         layout.code_width -= layout.degrees.width
 
     is_table, has_structure = table_share >= 0.5, codes_hold_structure or is_bare
@@ -173,24 +177,36 @@ def plan_layout(
 
 def _own_attributes(
     recipe: Recipe, inputs: Inputs, n_components: int, n_hops: list[int], weight: float
-) -> tuple[WithMeans, float]:
-    """Return the block of the attributes, and how far, from 0 to 1, they are a table."""
+) -> tuple[list[WithMeans], float]:
+    """Return the blocks of the attributes, and how far, from 0 to 1, they are a table."""
     assert inputs.sketch is not None
     most = OWN_ATTRIBUTES.width(n_components, is_table=True)
-    chosen = recipe.add("own_attributes", steps.OwnAttributes(most=most), inputs.scaled)
-    own: Output = chosen
-    n_chosen, table_share = len(chosen.step.chosen_), chosen.step.share_
-    if n_chosen < len(inputs.scaled.step.columns):  # the others are there as leading directions
+    chosen = recipe.add(
+        "own_attributes", steps.OwnAttributes(most=most), inputs.scaled, using=[recipe.graph]
+    )
+    columns, table_share = inputs.scaled.step.columns, chosen.step.share_
+    n_chosen, n_leading = len(chosen.step.chosen_), 0
+    if n_chosen < len(columns):  # the others are there as leading directions
         n_leading = min(max(OWN_ATTRIBUTES.width(n_components, is_table=False), 1), inputs.width)
-        own = recipe.add("leading", steps.StandardiseColumns(width=n_leading), inputs.sketch)
-        if n_chosen:
-            own = recipe.add("own", steps.Join(weights=(1, 1)), chosen, own, consume=True)
-    n_own, is_table = own.value.shape[1], table_share >= 0.5
+    n_own, is_table = n_chosen + n_leading, table_share >= 0.5
     room = NEIGHBOUR_MEANS.width(n_components, is_table) - n_own * is_table
     # Smoothing cancels what unlike neighbours tell, so their means must then be heard.
     heterophily = recipe.measure("heterophily", steps.Heterophily(), inputs.sketch, recipe.links)
-    length = weight * OWN_ATTRIBUTES.length(table_share, heterophily.value_)
-    return WithMeans(own, hop_widths(n_hops, n_own, room), length, not n_chosen), table_share
+
+    blocks = []
+    if n_chosen:
+        name_at = column_names(recipe.graph.value.groups)
+        names = [name_at[position] for position in columns[chosen.step.chosen_]]
+        widths = hop_widths(n_hops, n_chosen, room * n_chosen // n_own)
+        length = weight * OWN_ATTRIBUTES.length(table_share**0.5)
+        blocks.append(WithMeans("attribute", chosen, names, widths, length, is_ordered=False))
+    if n_leading:
+        leading = recipe.add("leading", steps.StandardiseColumns(width=n_leading), inputs.sketch)
+        widths = hop_widths(n_hops, n_leading, room * n_leading // n_own)
+        length = weight * OWN_ATTRIBUTES.length(heterophily.value_)
+        names = numbered("component", n_leading)
+        blocks.append(WithMeans("component", leading, names, widths, length))
+    return blocks, table_share
 
 
 def hop_widths(n_hops: list[int], n_columns: int, room: int) -> tuple[tuple[int, ...], ...]:

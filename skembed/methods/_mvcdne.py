@@ -271,8 +271,6 @@ class MVCDNE(TwoViewMethod):
     structure_weight: float = 0.3
     order: int = 1
     pretrain_rate: float = 0.1
-    smoothing: int = 16
-    denoising: float = 0.4
     max_epochs: int = 3
     learning_rate: float = 0.06
 
@@ -288,7 +286,9 @@ class MVCDNE(TwoViewMethod):
             "codes", encode, views.structure, views.attributes, using=targets, consume=True
         )
         codes = finish(recipe, codes, self, layout, inputs.relevance, standardize=self.standardize)
-        return join(recipe, codes, side_features(recipe, layout, random_layer=True))
+        return join(
+            recipe, codes, side_features(recipe, layout, random_layer=True), self._code_name
+        )
 
     def _sizes(self, context: Context) -> dict[str, float]:
         return self._network_sizes(context, self._hidden_layers)

@@ -241,7 +241,9 @@ class SANRL(SkipGramSettings, ActivationSettings, PenaltySettings, NetworkMethod
         encode = SANRLCodes.of(self, n_components=layout.code_width)
         codes: Output = recipe.add("codes", encode, rows, using=[recipe.links], consume=True)
         codes = finish(recipe, codes, self, layout, inputs.relevance, standardize=self.standardize)
-        return join(recipe, codes, side_features(recipe, layout, random_layer=True))
+        return join(
+            recipe, codes, side_features(recipe, layout, random_layer=True), self._code_name
+        )
 
     def _aggregated(self, recipe: Recipe, inputs: Inputs) -> Output:
         """Return the paper's M: each node's attributes, averaged with its neighbours'."""

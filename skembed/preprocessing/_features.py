@@ -1,10 +1,9 @@
 """Named statistics of each node's surroundings."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import scipy.sparse as sp
 from torch import Tensor
 
@@ -14,16 +13,22 @@ from skembed._engine.parameters import Caching, parameter, with_parameters
 from skembed._engine.recipe import Output, Recipe
 from skembed._engine.step import Fitting, Step, fitted
 from skembed._engine.steps.edges import Source
+from skembed._results import distinct
 from skembed._utils.rules import integer
 from skembed.graph import (
     Context,
     Graph,
     as_sparse,
+    column_names,
     edge_ages,
     edge_summaries,
+    edge_summary_groups,
     entry_rows,
     group_statistics,
+    is_of_types,
     links,
+    node_feature_groups,
+    node_features,
     row_sums,
     with_values,
 )
@@ -33,15 +38,17 @@ MOST_CHANNELS = 12
 _BRIEF_COLUMNS = 6
 _STATISTICS = ("mean", "std", "min", "max")
 _EDGE_STATISTICS = dict.fromkeys(("all", "out", "in"), (*_STATISTICS, "sum"))
+# With what stands for a node without edges, to which 0 would give a very recent one.
+_AGES = {"first_edge_age": -1.0, "last_edge_age": -1.0}
 
 Named = Iterator[tuple[str, np.ndarray]]
 
 
 class NamedColumns(Step):
-    """Columns from ``columns``. A NaN becomes that column's mean at the fit."""
+    """Columns from ``columns``. A NaN becomes the column's fill, which is mostly 0."""
 
     names_: list[str] = fitted()
-    means_: np.ndarray = fitted()
+    fills_: np.ndarray = fitted()
 
     def columns(self, graph: Source, *tables: Any) -> Named:
         raise NotImplementedError
@@ -52,15 +59,14 @@ class NamedColumns(Step):
     def can_serve(self, graph: Source) -> bool:
         return False  # one more edge moves every node's PageRank
 
-    def _fit_to(self, graph: Source, columns: Named) -> Tensor:
-        self.names_, table = self._table(graph, columns)
-        n_known = np.maximum(np.count_nonzero(~np.isnan(table), axis=0), 1)
-        self.means_ = (np.nansum(table, axis=0, dtype=float) / n_known).astype(np.float32)
-        return graph.on_device(np.where(np.isnan(table), self.means_, table))
-
     def apply(self, graph: Source, *tables: Any) -> Tensor:
         table = self._table(graph, self.columns(graph, *tables))[1]
-        return graph.on_device(np.where(np.isnan(table), self.means_, table))
+        return graph.on_device(np.where(np.isnan(table), self.fills_, table))
+
+    def _fit_to(self, graph: Source, columns: Named, fills: Mapping[str, float] = {}) -> Tensor:
+        self.names_, table = self._table(graph, columns)
+        self.fills_ = np.array([fills.get(name, 0) for name in self.names_], np.float32)
+        return graph.on_device(np.where(np.isnan(table), self.fills_, table))
 
     def _table(self, graph: Source, columns: Named) -> tuple[list[str], np.ndarray]:
         largest = np.finfo(np.float32).max
@@ -125,34 +131,46 @@ class AttributesAround(NamedColumns):
     detailed_: np.ndarray = fitted()
     is_flag_: np.ndarray = fitted()
 
+    version = 2
     reads_attributes = True
 
     def fit(self, fitting: Fitting, graph: Source, *tables: Any) -> Tensor:
-        attributes = as_sparse(graph.context.attributes)
+        attributes = as_sparse(node_features(graph.context))
         self.chosen_ = _fullest(attributes, _BRIEF_COLUMNS * self.most)
         self.detailed_ = _fullest(attributes, self.most)
         chosen = attributes[:, self.chosen_]
         is_other = (chosen.data != 1) & ~np.isnan(chosen.data)
         self.is_flag_ = np.bincount(chosen.indices[is_other], minlength=len(self.chosen_)) == 0
-        return super().fit(fitting, graph, *tables)
+        known = ((name, values[~np.isnan(values)]) for name, values, _ in self._own(graph.context))
+        means = {name: values.mean() for name, values in known if len(values)}
+        return self._fit_to(graph, self.columns(graph, *tables), means)
+
+    def _own(self, context: Context) -> Iterator[tuple[str, np.ndarray, Any]]:
+        """Yield each chosen column's name and values, and to which nodes it applies."""
+        groups = node_feature_groups(context.schema)
+        names = column_names(groups)
+        types = {
+            at: g.node_types for g in groups for at in np.intersect1d(g.positions, self.chosen_)
+        }
+        by_column = as_sparse(node_features(context)[:, self.chosen_]).T.tocsr()
+        for row, index in enumerate(self.chosen_):
+            scope = types[index]
+            applies = True if scope is None else is_of_types(context, scope)
+            values = by_column[row : row + 1].toarray()[0].astype(float)
+            yield names[index], np.where(applies, values, np.nan), applies
 
     def columns(self, graph: Source, combined: sp.csr_array, channels: list[sp.csr_array]) -> Named:
-        columns = graph.context.schema.columns
-        names = None if columns is None else columns.names
-        by_column = as_sparse(graph.context.attributes[:, self.chosen_]).T.tocsr()
         combined = _unweighted(combined)
         named = zip(self.channel_names, channels, strict=True)
         apart = {channel: _unweighted(edges) for channel, edges in named if channel}
-        for position, index in enumerate(self.chosen_):
-            name = f"x{index}" if names is None else names[index]
-            values = by_column[position : position + 1].toarray()[0].astype(float)
+        for position, (name, values, applies) in enumerate(self._own(graph.context)):
             means = _mean(values, combined)
-            yield name, values
+            yield name, np.where(applies, values, 0)
             yield f"{name}_mean", means
             is_amount = not self.is_flag_[position]  # of a flag, the mean says all
             if is_amount:
                 yield f"{name}_above_mean", values - means  # trees cannot subtract
-            if index not in self.detailed_:
+            if self.chosen_[position] not in self.detailed_:
                 continue
             if is_amount:
                 yield from _around(name, values, combined, ("std", "min", "max"))
@@ -169,27 +187,27 @@ class EdgesAround(NamedColumns):
     chosen_: np.ndarray = fitted()
     has_times_: bool = fitted()
 
+    version = 2
     reads_attributes = True
 
     def fit(self, fitting: Fitting, graph: Source) -> Tensor:
         events = graph.context.events
-        summaries, names = edge_summaries(graph.context, _EDGE_STATISTICS, graph.new)
+        summaries = edge_summaries(graph.context, _EDGE_STATISTICS, graph.new)
         self.chosen_ = _fullest(summaries, len(_EDGE_STATISTICS) * 5 * self.most)
         self.has_times_ = events is not None and events.times is not None
-        return self._fit_to(graph, self._named(graph, summaries, names))
+        return self._fit_to(graph, self._named(graph, summaries), _AGES)
 
     def columns(self, graph: Source) -> Named:
-        return self._named(graph, *edge_summaries(graph.context, _EDGE_STATISTICS, graph.new))
+        return self._named(graph, edge_summaries(graph.context, _EDGE_STATISTICS, graph.new))
 
-    def _named(self, graph: Source, summaries: sp.csr_array, names: list[str]) -> Named:
+    def _named(self, graph: Source, summaries: sp.csr_array) -> Named:
+        names = column_names(
+            edge_summary_groups(graph.context.schema.edge_columns, _EDGE_STATISTICS)
+        )
         for index, values in zip(self.chosen_, summaries[:, self.chosen_].toarray().T, strict=True):
             yield f"edge_{names[index]}", values
         if self.has_times_:
-            yield from zip(
-                ("first_edge_age", "last_edge_age"),
-                edge_ages(graph.context, graph.new),
-                strict=True,
-            )
+            yield from zip(_AGES, edge_ages(graph.context, graph.new), strict=True)
 
 
 def _fullest(matrix: sp.csr_array, most: int) -> np.ndarray:
@@ -220,9 +238,13 @@ class NeighborFeatures(Caching, BaseEmbedding):
 
     The columns are degrees and total weights by layer and direction; PageRank, clustering
     and core number; each attribute with its mean over the neighbours and, unless it is 0 or 1,
-    its spread and extremes;
-    the same of the edge attributes; and the ages of a node's first and last edge. Each
-    neighbour counts once. Where there is nothing to measure, a column has its mean.
+    its spread and extremes; the same of the edge attributes, by layer; and the ages of a node's
+    first and last edge. Each neighbour counts once.
+
+    A value that does not apply is 0, such as a user's price, or the mean refund of someone
+    who had none. A node without edges has the ages -1. Only a blank cell of a node's own
+    becomes its column's mean.
+
     In a later graph every edge counts, also those of new nodes. That takes one pass over
     the graph, after which its rows are looked up.
 
@@ -270,16 +292,8 @@ class NeighborFeatures(Caching, BaseEmbedding):
         return self._transform_both_ways(X)
 
     def _column_names(self) -> list[str]:
-        names = [
-            n
-            for step in self.steps_.values()
-            if isinstance(step, NamedColumns)
-            for n in step.names_
-        ]
-        repeats = pd.Series(names).groupby(names).cumcount()  # an attribute may be called "degree"
-        return [
-            f"{name}_{count}" if count else name for name, count in zip(names, repeats, strict=True)
-        ]
+        parts = (step for step in self.steps_.values() if isinstance(step, NamedColumns))
+        return distinct(name for step in parts for name in step.names_)
 
     def _sizes(self, context: Context) -> dict[str, float]:
         n_columns = min(2 * self.max_columns, context.schema.n_columns)

@@ -71,7 +71,7 @@ def test_edges_to_unknown_nodes_can_be_dropped_with_their_rows():
     options = {"time": "when", "weight": "target", "layer": "kind", "unknown_nodes": "drop"}
     graph = Graph.from_edges(ORDERS, USERS, edge_attributes=["amount"], **options)
     assert (len(graph), graph.layers["buy"].sum()) == (2, 3)
-    assert described(graph)["edge_amount_out_max"].tolist() == [-2, 5]
+    assert described(graph).filter(regex="amount.*_out_max").sum(axis=1).tolist() == [-2, 5]
 
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet", "polars"])
@@ -154,7 +154,8 @@ def test_a_hidden_edge_a_dropped_layer_or_a_cut_node_leaves_no_trace():
     graph = everything()
     without = split_edges(graph, edges=[(("user", 2), ("item", 1))])[0].graph
     for other in without, graph.select_layers(["buy"]), graph[1:].subgraph():
-        assert described(other)["edge_amount_all_min"].min() == 5
+        least = described(other).filter(regex="amount.*_all_min").to_numpy()
+        assert least[least != 0].min() == 5
 
 
 def test_signed_edge_attributes_reach_the_embedding_and_new_nodes_move_nothing():

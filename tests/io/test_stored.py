@@ -13,6 +13,7 @@ from numpy.testing import assert_allclose
 from skembed import load, save
 from skembed._engine.estimator import BaseEmbedding
 from skembed.graph import context_of
+from skembed.preprocessing import NeighborFeatures
 from tests.helpers import NAMES
 from tests.io import freeze
 from tests.io.freeze import output
@@ -88,6 +89,20 @@ def test_a_stored_embedding_trains_on_in_its_space(path):
         short = {"max_epochs": 1} if "max_epochs" in model.get_params() else {}
         model.set_params(warm_start=True, **short).fit(graph, LABELS)
         assert np.corrcoef(before.ravel(), model.embedding_[: len(before)].ravel())[0, 1] > 0.8
+
+
+@pytest.mark.parametrize("suffix", [".skembed", ".pickle"])
+def test_a_stored_model_keeps_its_names_and_a_stored_graph_learns_its_types_columns(suffix):
+    folder = Path(__file__).parent / "format3-tables/kinds"
+    names = opened(folder / f"shop-SANRL{suffix}").get_feature_names_out()
+    assert names.tolist() == [f"sanrl{i}" for i in range(48)]
+    table = (
+        NeighborFeatures()
+        .set_output(transform="pandas")
+        .fit_transform(opened(folder / f"shop{suffix}"))
+    )
+    assert not table["age"][:8].any()
+    assert "edge_due_view_out_mean" in table
 
 
 def places(value, path=()):

@@ -37,9 +37,9 @@ def test_features_of_a_later_graph_are_those_of_a_fit_on_it(kind, monkeypatch):
     model, later = NeighborFeatures().fit(base(kind)), grown(kind, TANGLED)
     rows = model.set_output(transform="pandas").transform(later)
     expected = NeighborFeatures().set_output(transform="pandas").fit_transform(later)
-    # Where there is nothing to measure, each has the means of its own fit.
+    # For a blank cell, each has the mean of its own fit.
     is_measured = rows != np.concatenate(
-        [s.means_ for s in model.steps_.values() if "means_" in s.arrays]
+        [s.fills_ for s in model.steps_.values() if "fills_" in s.arrays]
     )
     assert_frame_equal(rows[is_measured], expected[rows.columns][is_measured], rtol=1e-4)
     monkeypatch.setattr(NeighborFeatures, "_steps_on", None)  # the second call is a look-up

@@ -49,7 +49,7 @@ def test_an_old_account_shows_what_new_ones_did_to_it(is_grown, tmp_path):
     union = make_union(NeighborFeatures(), quick("SANRL", n_components=64))
     fitted = NodeEncoder(union, old).set_output(transform="pandas").fit(rows)
     change = -fitted.transform(rows) + fitted.set_params(graph=new).transform(rows)
-    assert change.filter(like="disputed_in_sum").squeeze().tolist() == [100, 0]
+    assert change["payee_neighborfeatures__edge_disputed_in_sum"].tolist() == [100, 0]
     moved = change.filter(like="sanrl").abs().max(axis=1)
     assert moved[0] > 0.3
     assert moved[1] < 1e-3

@@ -52,10 +52,12 @@ def test_attributes_and_edges_are_described_in_their_own_units():
     table = frame(NeighborFeatures()).fit_transform(graph)
     expected = {"age": 20, "age_mean": 40, "age_std": 10, "age_min": 30, "age_max": 50}
     expected |= {"degree_x": 2, "degree_y_out": 1, "degree_y_in": 0, "age_x_mean": 40}
-    expected |= {"edge_amount_out_sum": -15, "edge_amount_all_min": -30}
+    expected |= {"edge_amount_x_out_sum": -20, "edge_amount_x_all_min": -30}
+    expected |= {"edge_amount_y_out_sum": 5, "edge_amount_y_in_mean": 0}
     expected |= {"first_edge_age": 8, "last_edge_age": 3}
     assert table.loc["a", list(expected)].to_dict() == expected
-    assert table.loc["e", "age_max"] == table["age_max"][:4].mean()
+    assert table.loc["e", ["age_max", "first_edge_age", "last_edge_age"]].tolist() == [0, -1, -1]
+    assert table.loc["d", "age"] == 40  # a blank cell
 
 
 def test_a_new_node_reads_the_labels_around_it_and_moves_no_old_row(planted):

@@ -3,6 +3,7 @@ import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose
 
+from skembed._engine.steps.sampling import sample_nodes
 from tests.helpers import new_fitting
 from tests.helpers import scaled as scaled_rows
 
@@ -58,5 +59,5 @@ def test_a_lone_flag_survives_a_sample_of_filled_rows(small_sample):
 
 
 def test_the_sample_stays_bounded(small_sample):
-    assert scaled_rows(sp.eye_array(1000)).sample(new_fitting()).shape[0] == 100
-    assert scaled_rows(np.arange(1000.0)[:, None]).sample(new_fitting()).shape[0] == 50
+    assert len(sample_nodes(sp.eye_array(1000).tocsr(), new_fitting())) == 100
+    assert len(sample_nodes(np.arange(1000.0)[:, None], new_fitting())) == 50

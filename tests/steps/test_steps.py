@@ -54,7 +54,8 @@ def test_the_scaler_sorts_columns_by_kind():
 
 def test_the_sketch_keeps_nearly_as_much_as_the_exact_svd():
     rows = scaled(sp.random_array((300, 200), density=0.05, random_state=0))
-    basis, dense = fitted_step(Sketch(rank=20), rows).basis_, rows.matrix().toarray()
+    no_edges, dense = sp.csr_array((300, 300)), rows.matrix().toarray()
+    basis = fitted_step(Sketch(rank=20), rows, no_edges).basis_
     assert_allclose(basis.T @ basis, np.eye(20), atol=1e-5)
     assert np.linalg.norm(dense @ basis) > 0.95 * np.linalg.norm(np.linalg.svd(dense)[1][:20])
 

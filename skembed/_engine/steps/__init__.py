@@ -19,13 +19,14 @@ from skembed._engine.steps.rows import (
     Denoise,
     FillEmpty,
     Join,
+    Named,
     OutputLength,
     Popularity,
     Standardise,
     UnitLinkedRows,
     UnitRows,
 )
-from skembed._engine.steps.scale import Scale, Sketch, Unscaled
+from skembed._engine.steps.scale import Scale, Unscaled
 from skembed._engine.steps.side_features import (
     Degrees,
     NeighbourMeans,
@@ -34,6 +35,7 @@ from skembed._engine.steps.side_features import (
     RandomPlanes,
     StandardiseColumns,
 )
+from skembed._engine.steps.sketch import Sketch
 from skembed._engine.steps.whole import WholeAttributes, WholeLinks, WholeMean
 
 __all__ = [
@@ -53,6 +55,7 @@ __all__ = [
     "Layers",
     "Links",
     "MixedDiffusion",
+    "Named",
     "NeighbourMeans",
     "OutputLength",
     "OwnAttributes",

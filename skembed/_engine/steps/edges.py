@@ -14,9 +14,20 @@ from skembed._numeric.kept_rows import NOTHING_KEPT, KeptRows
 from skembed._numeric.memory import empty
 from skembed._numeric.propagation import diffusion_step, row_normalised
 from skembed._numeric.tables import Table
-from skembed.graph import Context, as_attributes, edge_summaries, links, side_by_side, with_values
+from skembed.graph import (
+    Context,
+    FeatureGroup,
+    as_attributes,
+    edge_summaries,
+    edge_summary_groups,
+    links,
+    node_feature_groups,
+    node_features,
+    side_by_side,
+    with_values,
+)
 
-_EDGE_STATISTICS = {"all": ("mean", "min", "max"), "out": ("mean", "sum"), "in": ("mean", "sum")}
+EDGE_STATISTICS = {"all": ("mean", "min", "max"), "out": ("mean", "sum"), "in": ("mean", "sum")}
 
 BOTH, OUT, IN = range(3)
 COMBINED = -1
@@ -33,12 +44,23 @@ class Source:
     @cached_property
     def attributes(self) -> Table:
         """The nodes' attributes, followed by summaries of their edges' attributes."""
+        own = node_features(self.context)
         if not self.context.schema.edge_columns.width:
-            return self.context.attributes
-        return as_attributes(side_by_side([self.context.attributes, self.summaries()], True))
+            return own
+        return as_attributes(side_by_side([own, self.summaries()], True))
+
+    @cached_property
+    def groups(self) -> list[FeatureGroup]:
+        """What the columns of ``attributes`` stand for."""
+        own, edge_columns = (
+            node_feature_groups(self.context.schema),
+            self.context.schema.edge_columns,
+        )
+        width = sum(len(group.positions) for group in own)
+        return own + edge_summary_groups(edge_columns, EDGE_STATISTICS, start=width)
 
     def summaries(self) -> sp.csr_array:
-        return edge_summaries(self.context, _EDGE_STATISTICS, self.new)[0]
+        return edge_summaries(self.context, EDGE_STATISTICS, self.new)
 
     def noise(self, sampler: Sampler, width: int) -> Table:
         return sampler.noise(self.context.n_nodes, width)

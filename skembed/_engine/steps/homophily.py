@@ -18,7 +18,8 @@ _PROBE_ROWS = 32_768
 _POOLED_COLUMNS = 64
 # Each range takes the relevance from 0 to 1. The first two are in standard errors.
 _POOLED_EVIDENCE = (2.0, 4.0)
-_COLUMN_EVIDENCE = (4.0, 6.0)
+# For the best of many columns, and for two-hop means, which a few hubs can move all at once.
+_STRONG_EVIDENCE = (4.0, 6.0)
 _DOUBT = (0.025, 0.05)
 _LEAST = 0.01
 
@@ -84,13 +85,13 @@ def edge_relevance(rows: Tensor, links: sp.csr_array, sampler: Sampler) -> float
     slope_error = _error(pooled) / (around[:, :_POOLED_COLUMNS].square().sum() + TINY)
     relevance = max(
         _ramp(_significance(pooled), *_POOLED_EVIDENCE),
-        _ramp(_significance(products).max(), *_COLUMN_EVIDENCE),
+        _ramp(_significance(products).max(), *_STRONG_EVIDENCE),
         _ramp(slope_error, *_DOUBT),
     )
     if relevance == 1:
         return relevance
     further = _two_hop_products(rows[:, :_POOLED_COLUMNS], links, sampler)
-    return max(relevance, _ramp(_significance(further), *_POOLED_EVIDENCE), _LEAST)
+    return max(relevance, _ramp(_significance(further), *_STRONG_EVIDENCE), _LEAST)
 
 
 def _two_hop_products(rows: Table, links: sp.csr_array, sampler: Sampler) -> Tensor:

@@ -29,17 +29,20 @@ class EdgeFocus(LinearMap):
     """
 
     power: float
+    relevance: float = 1.0
 
     def fit(self, fitting: Fitting, rows: Tensor, links: sp.csr_array) -> None:
         covariance = edge_covariance(rows, links, fitting)
-        # A few edges cannot rank many directions, so the rows' own variance takes over.
-        scarcity = 1 - telling_edges(rows, links).sum(dtype=float) / (8 * rows.shape[1])
-        if scarcity > 0:
-            covariance += scarcity * gram(rows) / len(rows)
+        # Few or unrelated edges cannot rank the directions, so the rows' own variance takes over.
+        plenty = telling_edges(rows, links).sum(dtype=float) / (8 * rows.shape[1])
+        if (doubt := 1 - min(plenty, self.relevance)) > 0:
+            covariance += doubt * gram(rows) / len(rows)
         values, vectors = spectrum(covariance)
         sizes, order = values.abs().sort(descending=True, stable=True)
         sizes = sizes + 0.05 * sizes.mean() + TINY
-        self.matrix_ = as_array(vectors[:, order] * (sizes / sizes[0]) ** self.power)
+        self.matrix_ = as_array(
+            vectors[:, order] * (sizes / sizes[0]) ** (self.power * self.relevance)
+        )
 
 
 class Reduce(LinearMap):

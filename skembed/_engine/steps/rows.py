@@ -5,7 +5,7 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
-from skembed._engine.step import Fitting, RowStep, fitted
+from skembed._engine.step import Fitting, RowStep, Step, fitted
 from skembed._numeric.dense import (
     TINY,
     as_array,
@@ -78,6 +78,15 @@ class Join(RowStep):
         for table, weight, columns in zip(tables, self.weights, out.split(widths, 1), strict=True):
             torch.mul(table, weight, out=columns)
         return out
+
+
+class Named(Step):
+    """Return the rows as they are. As a model's last step, it holds the names of their columns."""
+
+    names: tuple[str, ...]
+
+    def apply(self, rows: Tensor) -> Tensor:
+        return rows
 
 
 class FillEmpty(RowStep):

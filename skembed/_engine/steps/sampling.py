@@ -39,22 +39,25 @@ def column_summary(rows: sp.csr_array) -> ColumnSummary:
 
 
 def sample_rows(attributes: Table, sampler: Sampler) -> sp.csr_array:
-    """Return random rows, and at most as many again for columns that look constant in those."""
+    return as_sparse(attributes[sample_nodes(attributes, sampler)])
+
+
+def sample_nodes(attributes: Table, sampler: Sampler) -> np.ndarray:
+    """Return random nodes, and at most as many again for columns that look constant in those."""
     rows = np.arange(attributes.shape[0])
     if len(rows) <= _SAMPLE_ROWS:
-        return as_sparse(attributes[rows])
+        return rows
     if not isinstance(attributes, np.ndarray):  # which is mostly filled
         filled = np.concatenate(_in_blocks(lambda block: np.diff(block.indptr) > 0, attributes))
         rows = rows[filled] if filled.mean() < 0.5 else rows
     rows = rows[sampler.sample(len(rows), _SAMPLE_ROWS)]
-    sample = as_sparse(attributes[rows])
-    summary = column_summary(sample)
+    summary = column_summary(as_sparse(attributes[rows]))
     constant = np.flatnonzero(summary.is_constant)
     if not len(constant):
-        return sample
+        return rows
     columns = sp.vstack(_in_blocks(lambda block: block[:, constant], attributes), format="csr")
     exceptions = _exceptions(columns.T.tocsr(), summary.one_value[constant])
-    return as_sparse(attributes[np.union1d(rows, _few_of_each(exceptions))])
+    return np.union1d(rows, _few_of_each(exceptions))
 
 
 def _in_blocks(function: Callable[[sp.csr_array], Any], attributes: Table) -> list[Any]:

@@ -1,4 +1,4 @@
-"""Put attribute columns of any kind and unit on one scale, and reduce them to a sketch."""
+"""Put attribute columns of any kind and unit on one scale."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -6,21 +6,31 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 import torch
-from torch import Tensor
 
-from skembed._engine.step import Fitting, RowStep, Step, fitted
+from skembed._engine.step import Fitting, Step, fitted
+from skembed._engine.steps.column_kinds import TABLE, sort_columns
 from skembed._engine.steps.edges import Source
 from skembed._engine.steps.homophily import column_gains
 from skembed._engine.steps.rows import Standardise
-from skembed._engine.steps.sampling import column_summary, sample_rows
-from skembed._numeric.dense import Sampler, as_array, asinh_, view_as_tensor
+from skembed._engine.steps.sampling import sample_rows
+from skembed._numeric.dense import asinh_, view_as_tensor
 from skembed._numeric.propagation import leading_directions
-from skembed._numeric.tables import Table, map_rows, product, table_on_device
-from skembed.graph import Attributes, as_dense, as_sparse, keep_entries, row_sums, with_values
+from skembed._numeric.tables import Table, map_rows, product
+from skembed.graph import (
+    Attributes,
+    as_dense,
+    as_sparse,
+    entry_rows,
+    keep_entries,
+    row_sums,
+    with_values,
+)
 
 # Beyond this many times its column's geometric mean, a size may be a code such as 999999999.
 _OUTLIER_RATIO = 100
-_NEARLY_ALL = 0.9
+# A part weighs as much as it has columns, up to these numbers. A table's may weigh less, as they
+# also stand in the output on their own.
+_WIDE_PART_WEIGHT, _TABLE_WEIGHT = 16, 8
 _PROBE_RANK = 16
 _DECILE_RANGE = 2.563  # from the first to the ninth decile of a standard normal
 
@@ -28,11 +38,12 @@ _DECILE_RANGE = 2.563  # from the first to the ninth decile of a standard normal
 class Scale(Step):
     """Scale each column by its kind. Missing values become the neutral value, zero.
 
-    A column that is mostly non-zero and takes many values is a *measurement*: it is
-    centred on its median, divided by its spread, and outliers are compressed. Any
-    other is a *count*: it is divided by its mean non-zero size, damped by a square
-    root and weighted by its rarity, and each row of counts is scaled to unit length.
-    A column with one value and otherwise blanks is a count too. Constant ones are dropped.
+    A *measurement* is centred on its median and divided by its spread, and its outliers are
+    compressed. A *count* is divided by its mean non-zero size, damped by a square root and
+    weighted by its rarity. Constant columns are dropped.
+
+    A row consists of *parts*: each text, set of tags and vector, and the table of all
+    other columns. Each part has a fixed share of the row's squared length, which is about 1.
 
     ``focus`` is how strongly to stress the counts that mark a region of the graph.
     """
@@ -41,12 +52,16 @@ class Scale(Step):
 
     count_columns_: np.ndarray = fitted()
     measurement_columns_: np.ndarray = fitted()
+    #: The part of each of ``columns``.
+    parts_: np.ndarray = fitted()
     count_weights_: np.ndarray = fitted()
-    #: The mean square of a count, and the number of counts in a typical row.
-    count_sizes_: np.ndarray = fitted()
     #: A row of centres and a row of spreads.
     measurement_scales_: np.ndarray = fitted()
+    #: By part: the mean square of a count, the number of counts in a typical row, and the
+    #: squared length that one entry of a row is to have.
+    part_sizes_: np.ndarray = fitted()
 
+    version = 2
     reads_attributes = True
 
     @property
@@ -56,12 +71,13 @@ class Scale(Step):
 
     def fit(self, fitting: Fitting, graph: Source, links: sp.csr_array) -> None:
         sample = sample_rows(graph.attributes, fitting)
-        self.count_columns_, self.measurement_columns_ = _kinds(sample)
+        self.count_columns_, self.measurement_columns_, parts = sort_columns(sample, graph.groups)
+        self.parts_ = parts[self.columns]
         self.measurement_scales_ = _measurement_scales(sample[:, self.measurement_columns_])
-        self._weigh_counts(_count_weights(sample[:, self.count_columns_]), sample)
+        self._weigh(_count_weights(sample[:, self.count_columns_]), sample)
         if self.focus and len(self.count_columns_):
             gains = self._gains(fitting, self.apply(graph), sample, links)
-            self._weigh_counts(self.count_weights_ * gains**self.focus, sample)
+            self._weigh(self.count_weights_ * gains**self.focus, sample)
 
     def apply(self, graph: Source) -> "ScaledRows":
         return ScaledRows(self, graph.attributes, graph.device)
@@ -74,24 +90,27 @@ class Scale(Step):
         return sp.hstack([self.counts(rows), measurements], format="csr")
 
     def counts(self, rows: Attributes) -> sp.csr_array:
-        """Return the counts' part of the scaled rows."""
-        floor, typical = self.count_sizes_.tolist()
+        """Return the counts of the scaled rows. In each part, they have one length."""
         counts = self._weighted_counts(rows)
+        floors, n_typical, entry_squares = self.part_sizes_
+        cells = self._cells(counts)
+        squares = np.bincount(cells, counts.data**2, counts.shape[0] * len(floors))
         # The floor lets a lone count keep its size.
-        squares = row_sums(with_values(counts, counts.data**2)) + floor
-        scale = np.sqrt(typical / self._n_entries / squares).astype(np.float32)
-        counts.data *= np.repeat(scale, np.diff(counts.indptr))
+        scales = np.sqrt(n_typical * entry_squares / (squares.reshape(-1, len(floors)) + floors))
+        counts.data *= scales.astype(np.float32).ravel()[cells]
         return counts
 
     def measurements(self, rows: Attributes) -> torch.Tensor:
-        """Return the measurements' part of the scaled rows."""
+        """Return the measurements of the scaled rows."""
         standard = _standard(rows, self.measurement_columns_, *self.measurement_scales_)
-        return asinh_(standard.mul_(0.5).clamp_(-1e19, 1e19)).mul_(2 / self._n_entries**0.5)
+        weights = 2 * np.sqrt(self.part_sizes_[2])[self.parts_[len(self.count_columns_) :]]
+        compressed = asinh_(standard.mul_(0.5).clamp_(-1e19, 1e19))
+        return compressed.mul_(torch.from_numpy(weights.astype(np.float32)))
 
-    @property
-    def _n_entries(self) -> float:
-        """A measurement weighs as much as one of a typical row's non-zero counts."""
-        return max(self.count_sizes_[1].item() + len(self.measurement_columns_), 1)
+    def _cells(self, counts: sp.csr_array) -> np.ndarray:
+        """Return each entry's place in a flat table of rows by parts."""
+        rows, n_parts = entry_rows(counts), self.part_sizes_.shape[1]
+        return rows if n_parts == 1 else rows * np.int64(n_parts) + self.parts_[counts.indices]
 
     def _weighted_counts(self, rows: Attributes) -> sp.csr_array:
         if not len(self.count_columns_):
@@ -101,19 +120,28 @@ class Scale(Step):
         damped = np.copysign(np.sqrt(np.abs(counts.data)), counts.data)
         return with_values(counts, damped * self.count_weights_[counts.indices])
 
-    def _weigh_counts(self, weights: np.ndarray, sample: sp.csr_array) -> None:
-        self.count_weights_, self.count_sizes_ = weights.astype(np.float32), np.array([1.0, 0.0])
-        counts = self._weighted_counts(sample)
-        if counts.nnz:
-            n_filled = np.count_nonzero(np.diff(counts.indptr))
-            squares = counts.data**2  # in proportion to the sizes before damping
-            usual = squares[_is_usual(squares, counts.indices)]
-            self.count_sizes_ = np.array([np.mean(usual, dtype=float), counts.nnz / n_filled])
+    def _weigh(self, count_weights: np.ndarray, sample: sp.csr_array) -> None:
+        """Set the weights of the counts, and then the sizes of the parts."""
+        self.count_weights_ = count_weights.astype(np.float32)
+        counts, widths = self._weighted_counts(sample), np.bincount(self.parts_, minlength=1)
+        count_parts, measurement_parts = np.split(self.parts_, [counts.shape[1]])
+        floors, n_typical = np.ones(len(widths)), np.zeros(len(widths))
+        for part in np.unique(count_parts):
+            if (own := counts[:, count_parts == part]).nnz:
+                squares = own.data**2  # in proportion to the sizes before damping
+                floors[part] = np.mean(squares[_is_usual(squares, own.indices)], dtype=float)
+                n_typical[part] = own.nnz / np.count_nonzero(np.diff(own.indptr))
+        # Within a part, a measurement weighs as much as one of a typical row's counts.
+        n_entries = n_typical + np.bincount(measurement_parts, minlength=len(widths))
+        weights = np.minimum(widths, _WIDE_PART_WEIGHT, dtype=float)
+        weights[TABLE] = min(n_entries[TABLE], _TABLE_WEIGHT)
+        shares = weights / max(weights.sum(), 1)
+        self.part_sizes_ = np.stack([floors, n_typical, shares / np.maximum(n_entries, 1)])
 
     def _gains(
         self, fitting: Fitting, scaled: "ScaledRows", sample: sp.csr_array, links: sp.csr_array
     ) -> np.ndarray:
-        basis = leading_directions(self.scale(sample), _PROBE_RANK, fitting)
+        basis = leading_directions([self.scale(sample)], _PROBE_RANK, fitting)
         probe = map_rows(lambda rows: rows.times(basis), scaled)
         standardise, n_counts = Standardise(), len(self.count_columns_)
         standardise.fit(fitting, probe)
@@ -132,8 +160,9 @@ class Unscaled(Scale):
 
     def fit(self, fitting: Fitting, graph: Source, links: sp.csr_array) -> None:
         self.count_columns_ = np.arange(graph.attributes.shape[1])
+        self.parts_ = np.full(len(self.count_columns_), TABLE)
         self.measurement_columns_, self.measurement_scales_ = np.empty(0, int), np.empty((2, 0))
-        self.count_weights_, self.count_sizes_ = np.empty(0), np.empty(0)
+        self.count_weights_, self.part_sizes_ = np.empty(0), np.empty(0)
 
     def counts(self, rows: Attributes) -> sp.csr_array:
         rows = _observed(as_sparse(rows))
@@ -185,10 +214,6 @@ class ScaledRows:
             )
         return sum(parts[1:], parts[0])
 
-    def sample(self, sampler: Sampler) -> sp.csr_array:
-        """Return a bounded number of scaled rows, in which every column shows."""
-        return self.step.scale(sample_rows(self.raw, sampler))
-
 
 def _standard(
     rows: Attributes, columns: np.ndarray, centres: np.ndarray, spreads: np.ndarray
@@ -205,17 +230,6 @@ def _standard(
     shift, rest, halves = torch.from_numpy(parts)
     standard = shift.add(view_as_tensor(values), alpha=0.5).sub_(rest).div_(halves)
     return standard.nan_to_num_(0, 3e38, -3e38)
-
-
-def _kinds(sample: sp.csr_array) -> tuple[np.ndarray, np.ndarray]:
-    columns = column_summary(sample)
-    is_measurement = columns.has_many_values & (columns.n_nonzero > columns.n_zero)
-    is_count = ~is_measurement & ~columns.is_constant
-    is_gappy = is_count & (columns.n_zero == 0)
-    if not (is_measurement | is_count)[~is_gappy].any():
-        # A few gaps must not pass placeholders off as attributes, in place of the structure.
-        is_count &= columns.n_nonzero < _NEARLY_ALL * sample.shape[0]
-    return np.flatnonzero(is_count), np.flatnonzero(is_measurement)
 
 
 def _count_weights(counts: sp.csr_array) -> np.ndarray:
@@ -260,19 +274,3 @@ def _column_means(values: np.ndarray, columns: np.ndarray) -> np.ndarray:
 def _observed(matrix: sp.csr_array) -> sp.csr_array:
     missing = np.isnan(matrix.data)
     return keep_entries(matrix, ~missing) if missing.any() else matrix
-
-
-class Sketch(RowStep):
-    """Project scaled attributes on their leading singular vectors."""
-
-    rank: int
-
-    basis_: np.ndarray = fitted()
-
-    def fit(self, fitting: Fitting, scaled: ScaledRows) -> None:
-        self.basis_ = as_array(leading_directions(scaled.sample(fitting), self.rank, fitting))
-
-    def apply(self, scaled: ScaledRows) -> Tensor:
-        return scaled.times(
-            table_on_device(self.basis_, scaled.device)
-        )  # not a copy: it can take gigabytes

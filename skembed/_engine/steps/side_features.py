@@ -1,14 +1,17 @@
 """The steps of the features that stand beside a method's codes, each in columns of its own."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 import torch
 from torch import Tensor
 from torch.nn.functional import gelu, pad
 
 from skembed._engine.step import Fitting, RowStep, Step, fitted
+from skembed._engine.steps.column_kinds import TABLE, WIDE_KINDS
 from skembed._engine.steps.edges import Source
 from skembed._engine.steps.sampling import column_summary, sample_rows
 from skembed._engine.steps.scale import ScaledRows
@@ -16,7 +19,7 @@ from skembed._numeric.dense import TINY, Sampler, as_array, asinh_, on_device_of
 from skembed._numeric.kept_rows import NOTHING_KEPT, KeptRows
 from skembed._numeric.layers import Dense
 from skembed._numeric.tables import Table, hops, map_rows
-from skembed.graph import row_sums
+from skembed.graph import FeatureGroup, row_sums
 
 # Values are nearly linear up to this many spreads, and logarithmic beyond.
 _LINEAR_RANGE = 4
@@ -35,7 +38,8 @@ def compress_(standard: Tensor) -> Tensor:
 class OwnAttributes(RowStep):
     """At most ``most`` attribute columns, each standardised on its own.
 
-    Those are all of them, or else the ones that hold amounts, or else the measurements.
+    The measurements come first, then other amounts, and then the user's other columns from
+    the narrowest on. Each of these sets is taken whole, or not at all.
     """
 
     most: int
@@ -47,12 +51,14 @@ class OwnAttributes(RowStep):
     #: How much of a typical scaled row the chosen columns make up.
     share_: float = fitted()
 
-    def fit(self, fitting: Fitting, scaled: ScaledRows) -> None:
-        n_counts, everything = len(scaled.step.count_columns_), np.arange(scaled.shape[1])
+    def fit(self, fitting: Fitting, scaled: ScaledRows, graph: Source) -> None:
+        n_counts = len(scaled.step.count_columns_)
         sample = ScaledRows(scaled.step, sample_rows(scaled.raw, fitting), scaled.device)
-        is_amount = column_summary(sample.raw).has_many_values[scaled.step.columns]
-        choices = everything, everything[is_amount], everything[n_counts:], everything[:0]
-        self.chosen_ = next(columns for columns in choices if len(columns) <= self.most)
+        chosen: list[int] = []
+        for columns in _sets_of_columns(sample, graph.groups):
+            if len(chosen) + len(columns) <= self.most:
+                chosen += columns.tolist()
+        self.chosen_ = np.sort(np.array(chosen, int))
         squares = sample[:: 1 + sample.shape[0] // 2048].matrix().power(2).sum(axis=0, dtype=float)
         self.share_ = float(squares[self.chosen_].sum() / (squares.sum() + TINY))
         values = as_array(sample.values(self.chosen_)).astype(float)
@@ -69,6 +75,22 @@ class OwnAttributes(RowStep):
         values = scaled.values(self.chosen_)
         centres, spreads = on_device_of(values, self.centres_), on_device_of(values, self.spreads_)
         return compress_(values.sub_(centres).div_(spreads))
+
+
+def _sets_of_columns(sample: ScaledRows, groups: list[FeatureGroup]) -> list[np.ndarray]:
+    """Return positions among the scaled columns, in the sets and order of `OwnAttributes`."""
+    step, numbers = sample.step, np.full(sample.raw.shape[1], -1)
+    for number, group in enumerate(groups):
+        if group.kind == "category" or group.kind in WIDE_KINDS:
+            numbers[group.positions] = number
+    numbers, positions = numbers[step.columns], np.arange(sample.shape[1])
+    is_single = (numbers < 0) & (step.parts_ == TABLE)
+    is_measurement = is_single & (positions >= len(step.count_columns_))
+    is_amount = is_single & column_summary(sample.raw).has_many_values[step.columns]
+    rest = pd.Series(positions)[~(is_measurement | is_amount)]
+    others = [same.to_numpy() for _, same in rest.groupby(np.where(is_single, -2, numbers)[rest])]
+    first = [positions[is_measurement], positions[is_amount & ~is_measurement]]
+    return first + sorted(others, key=len)
 
 
 class StandardiseColumns(RowStep):
@@ -111,6 +133,10 @@ class Degrees(Step):
         for number in np.flatnonzero(self.is_weighted_):
             columns.append(row_sums(channels[number]) / self.mean_weights_[number])
         return graph.on_device(np.log1p(np.column_stack(columns)).astype(np.float32))
+
+    def names(self, channels: Sequence[str]) -> list[str]:
+        weights = (f"log_weight{channel}" for channel in compress(channels, self.is_weighted_))
+        return [*(f"log_degree{channel}" for channel in channels), *weights]
 
 
 class NeighbourMeans(Step):

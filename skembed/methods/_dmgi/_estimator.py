@@ -153,8 +153,6 @@ class DMGI(PenaltySettings, NetworkMethod):
         "Share of the inputs that each layer loses in each batch. Then every step reads all edges.",
     )
     # Other defaults for shared parameters:
-    column_focus: float = 0.2
-    edge_focus: float = 0.35
     batch_size: int | None = 512
     learning_rate: float = 0.04
 
@@ -193,7 +191,9 @@ class DMGI(PenaltySettings, NetworkMethod):
         codes = finish(
             recipe, codes, self, layout, inputs.relevance, standardize=self.standardize, along=along
         )
-        return join(recipe, codes, side_features(recipe, layout, random_layer=True))
+        return join(
+            recipe, codes, side_features(recipe, layout, random_layer=True), self._code_name
+        )
 
     def _encode(self, recipe: Recipe, inputs: Inputs) -> tuple[Output, Output | None]:
         """Return the pooled codes and, with several layers, the matrix to smooth them along."""
@@ -260,5 +260,7 @@ def _probe(recipe: Recipe, inputs: Inputs) -> Output:
     if not inputs.has_attributes:
         basis = structural_basis(recipe, "probe", PROBE_WIDTH, FEW_ROUNDS)
         return structural_embedding(recipe, "probe", basis)
-    rows = recipe.add("probe_sketch", steps.Sketch(rank=PROBE_WIDTH), inputs.scaled)
+    rows = recipe.add(
+        "probe_sketch", steps.Sketch(rank=PROBE_WIDTH), inputs.scaled, using=[recipe.links]
+    )
     return recipe.add("probe", steps.Standardise(), rows)
