@@ -7,8 +7,9 @@ from skembed._engine.parameters import parameter, with_parameters
 from skembed._engine.recipe import Output, Recipe
 from skembed._utils.rules import WIDTH, real
 
-#: Rounds for the basis of a structural embedding: beside attributes, and as all there is to know.
-FEW_ROUNDS, MANY_ROUNDS = 4, 12
+# Rounds for the basis of a structural embedding. The fewer edges a node has, the slower it
+# converges and the less a round costs, so rounds times mean degree stays about the same.
+_FEWEST_ROUNDS, _MOST_ROUNDS, _ROUNDS_TIMES_DEGREE = 4, 12, 40
 _BLIND_RANK = 64
 
 
@@ -79,7 +80,7 @@ def read_inputs(
 
     if not has_attributes and settings.sketch:
         rank = bare_rank or max(settings.rank // 2, 1)
-        basis = structural_basis(recipe, "structure", rank, MANY_ROUNDS)
+        basis = structural_basis(recipe, "structure", rank, least_rounds=_MOST_ROUNDS)
         sketch = structural_embedding(recipe, "attributes", basis)
         return Inputs(scaled, sketch, sketch, basis)
     if not has_attributes:
@@ -107,8 +108,10 @@ def _sketched(recipe: Recipe, settings: InputSettings, scaled: Output[steps.Scal
     )
     relevance = recipe.measure("relevance", steps.Relevance(), rows, recipe.links).value_
     if is_reduced:
+        # A mean with unlike neighbours would cancel just what they tell.
+        unlike = recipe.measure("blind_heterophily", steps.Heterophily(), rows, recipe.links).value_
         del rows.value
-        basis, rows = sketch("sketch", settings.rank, relevance / 2)
+        basis, rows = sketch("sketch", settings.rank, relevance * max(0.5 - unlike, 0))
     focus = steps.EdgeFocus(power=settings.edge_focus, relevance=relevance)
     rows = recipe.add("edge_focus", focus, rows, using=[recipe.links], consume=True)
     rows = recipe.add("attributes", steps.Standardise(), rows, consume=True)
@@ -119,14 +122,17 @@ def structural_basis(
     recipe: Recipe,
     name: str,
     rank: int,
-    n_rounds: int,
     links: Output | None = None,
     *,
+    least_rounds: int = _FEWEST_ROUNDS,
     optional: bool = False,
 ) -> Output[steps.StructuralBasis]:
     """Add the directions that change least along some links, by default all."""
+    links = links or recipe.links
+    degree = max(links.value.nnz / recipe.context.n_nodes, 1)
+    n_rounds = min(max(round(_ROUNDS_TIMES_DEGREE / degree), least_rounds), _MOST_ROUNDS)
     step = steps.StructuralBasis(rank=rank, n_rounds=n_rounds, optional=optional)
-    return recipe.add(f"{name}_basis", step, recipe.graph, using=[links or recipe.links])
+    return recipe.add(f"{name}_basis", step, recipe.graph, using=[links])
 
 
 def structural_embedding(

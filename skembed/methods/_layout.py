@@ -64,7 +64,7 @@ NEIGHBOUR_MEANS = BlockRule((Fraction(1, 8), Fraction(7, 16)), OWN_ATTRIBUTES.le
 # A mean against an own column. There are more means, and fewer of them matter.
 MEANS_WEIGHT = 0.75
 # It is longer where edges are unrelated to the attributes, and so tell something else.
-STRUCTURE = BlockRule((Fraction(1, 3), Fraction(3, 8)), (0.2, 0.5))
+STRUCTURE = BlockRule((Fraction(1, 3), Fraction(3, 8)), (0.3, 0.5))
 # These take the room that the codes do not need. Without attributes they get at least this share.
 NONLINEAR = BlockRule((Fraction(1, 16), Fraction(1, 16)), (0.1, 0.35))
 # Of that block, for the neighbours' means of a random layer, which act as a second layer.

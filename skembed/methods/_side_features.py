@@ -7,7 +7,7 @@ from typing import NamedTuple
 from skembed._engine import steps
 from skembed._engine.recipe import Output, Recipe
 from skembed._results import distinct, numbered
-from skembed.methods._inputs import FEW_ROUNDS, structural_basis, structural_embedding
+from skembed.methods._inputs import structural_basis, structural_embedding
 from skembed.methods._layout import LAYER_MEANS_SHARE, MEANS_WEIGHT, Layout, Structural, WithMeans
 
 
@@ -63,7 +63,7 @@ def _structural(recipe: Recipe, plan: Structural) -> Block:
         name = f"structural{plan.layer}"
         prefix = f"structure_{recipe.context.schema.layer_names[plan.layer]}_"
         links = recipe.add(f"layer{plan.layer}", steps.Layer(number=plan.layer), recipe.graph)
-    basis = structural_basis(recipe, name, plan.width, FEW_ROUNDS, links, optional=True)
+    basis = structural_basis(recipe, name, plan.width, links, optional=True)
     rows = structural_embedding(recipe, name, basis, links, consume=True)
     return Block(rows, numbered(prefix, plan.width), plan.length, has_unit_rows=True)
 

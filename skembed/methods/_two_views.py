@@ -13,7 +13,6 @@ from skembed._engine.recipe import Output, Recipe
 from skembed._numeric.dense import unit_rows_
 from skembed._utils.rules import POSITIVE, WEIGHT, integer
 from skembed.methods._inputs import (
-    FEW_ROUNDS,
     Inputs,
     structural_basis,
     structural_embedding,
@@ -78,7 +77,7 @@ class TwoViewMethod(ActivationSettings, NetworkMethod):
             return Views(links, inputs.rows, None)
         basis = inputs.basis
         if inputs.has_attributes or basis is None:
-            basis = structural_basis(recipe, "structure", max(self.rank // 2, 1), FEW_ROUNDS)
+            basis = structural_basis(recipe, "structure", max(self.rank // 2, 1))
         rows = structural_embedding(recipe, "structure", basis, order=self.order, consume=True)
         if inputs.relevance < 1 and self.smoothing:
             # The output is smoothed less, for the attributes' sake; the structure gets it here.

@@ -173,3 +173,17 @@ def test_a_refusal_or_failure_leaves_nothing(estimator, name, error, message, pl
     with pytest.raises(error, match=message):
         write_embedding(estimator, planted[0], tmp_path / name, client="sync")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["kept"]
+
+
+def test_two_types_columns_of_one_name_are_apart_as_in_a_local_fit(tmp_path):
+    rng, paths = np.random.default_rng(0), [tmp_path / f"{name}.parquet" for name in "en"]
+    pd.DataFrame(rng.integers(40, size=(300, 2)), columns=["source", "target"]).to_parquet(paths[0])
+    nodes = {"id": [*range(40)] * 2, "kind": ["user"] * 40 + ["item"] * 40, "age": rng.random(80)}
+    pd.DataFrame(nodes).to_parquet(paths[1])
+    options = {"source_type": "user", "target_type": "item", "node_type": "kind"}
+    options |= {"nodes": paths[1], "attributes": ["age"]}
+    estimator = quick("DiffusionEmbedding")
+    table = written(estimator, paths[0], tmp_path, **options)
+    expected = estimator.fit_transform(read_graph(paths[0], **options))
+    assert "user_age" in table
+    assert_allclose(table[estimator.get_feature_names_out()], expected, atol=1e-3)

@@ -43,7 +43,8 @@ def test_adding_a_node_moves_no_old_vector(name, unrelated):
 @pytest.mark.parametrize("name", SINGLE_VIEW)
 def test_a_graph_of_unknown_nodes_is_still_encoded(name, unrelated):
     other, y = make_graph(300, attribute_signal=1, random_state=2)
-    assert accuracy(quick(name, n_components=64).fit(unrelated[0]).transform(other), y) > 0.95
+    fitted = getattr(skembed, name)(n_components=64).fit(unrelated[0])
+    assert accuracy(fitted.transform(other), y) > 0.95
 
 
 def test_neighbours_without_attributes_do_not_distort_them():

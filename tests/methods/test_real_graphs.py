@@ -68,6 +68,8 @@ def test_labels_do_not_hurt_dmgi(name):
 def test_training_improves_on_the_first_weights(name):
     graph, data = real_graph("cora")
     estimator = getattr(skembed, name)(column_focus=0, edge_focus=0, smoothing=0, denoising=0)
+    if name in ("SANRL", "DMGI"):  # their structural embedding is not trained
+        estimator.set_params(structure_weight=0)
     trained = yardstick().micro_f1(estimator.fit_transform(graph), data.labels)
     untrained = estimator.set_params(max_epochs=0).fit_transform(graph)
     assert trained > yardstick().micro_f1(untrained, data.labels) + 0.01

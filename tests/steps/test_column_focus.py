@@ -49,7 +49,7 @@ def test_telling_words_gain_weight(documents):
 
 def test_a_narrow_sketch_keeps_more_of_the_classes(documents):
     graph, y = documents
-    narrow = DiffusionEmbedding(n_components=3, rank=16, smoothing=0)
+    narrow = DiffusionEmbedding(n_components=3, rank=4, smoothing=0)
     plain, focused = (
         accuracy(narrow.set_params(column_focus=power).fit_transform(graph), y)
         for power in (0, 0.5)

@@ -32,12 +32,12 @@ class EdgeFocus(LinearMap):
     relevance: float = 1.0
 
     def fit(self, fitting: Fitting, rows: Tensor, links: sp.csr_array) -> None:
-        covariance = edge_covariance(rows, links, fitting)
+        values, vectors = spectrum(edge_covariance(rows, links, fitting))
         # Few or unrelated edges cannot rank the directions, so the rows' own variance takes over.
         plenty = telling_edges(rows, links).sum(dtype=float) / (8 * rows.shape[1])
         if (doubt := 1 - min(plenty, self.relevance)) > 0:
-            covariance += doubt * gram(rows) / len(rows)
-        values, vectors = spectrum(covariance)
+            shared = vectors * values.abs() @ vectors.T  # or the sum would cancel opposed ones
+            values, vectors = spectrum(shared + doubt * gram(rows) / len(rows))
         sizes, order = values.abs().sort(descending=True, stable=True)
         sizes = sizes + 0.05 * sizes.mean() + TINY
         self.matrix_ = as_array(

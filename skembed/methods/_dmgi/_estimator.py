@@ -21,7 +21,6 @@ from skembed.methods._dmgi._model import PROBE_WIDTH
 from skembed.methods._dmgi._table import DMGITable
 from skembed.methods._finishing import finish
 from skembed.methods._inputs import (
-    FEW_ROUNDS,
     Inputs,
     read_inputs,
     structural_basis,
@@ -153,6 +152,8 @@ class DMGI(PenaltySettings, NetworkMethod):
         "Share of the inputs that each layer loses in each batch. Then every step reads all edges.",
     )
     # Other defaults for shared parameters:
+    edge_focus: float = 0.35
+    denoising: float = 0.0
     batch_size: int | None = 512
     learning_rate: float = 0.04
 
@@ -258,7 +259,7 @@ class DMGI(PenaltySettings, NetworkMethod):
 def _probe(recipe: Recipe, inputs: Inputs) -> Output:
     """Return a narrow sketch of whole rows, to measure the layers by."""
     if not inputs.has_attributes:
-        basis = structural_basis(recipe, "probe", PROBE_WIDTH, FEW_ROUNDS)
+        basis = structural_basis(recipe, "probe", PROBE_WIDTH)
         return structural_embedding(recipe, "probe", basis)
     rows = recipe.add(
         "probe_sketch", steps.Sketch(rank=PROBE_WIDTH), inputs.scaled, using=[recipe.links]
