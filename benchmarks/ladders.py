@@ -17,18 +17,20 @@ SHORT_RUN = """init final_activation pretrain_epochs pretrain_rate max_epochs ba
 LAYERS = "hidden_layers structure_hidden_layers attribute_hidden_layers activation"
 SHARED = {
     "Our scaling and focus": "scaling column_focus edge_focus",
-    "Finishing": "standardize smoothing denoising",
+    "Finishing": "standardize smoothing denoising unit_halves",
     "256 wide, with side features": "n_components profile_weight structure_weight",
 }
 # Each rung names the parameters that go to their defaults.
 RUNGS = {
     "DANE": {
-        "A short run on sketches, from a linear start": f"sketch pairs {SHORT_RUN} {LAYERS}",
-        "Our losses, and 4 hops": "contrast code_length agreement_weight order",
+        "A short run on sketches, from a linear start": f"""sketch proximity high_order_weight
+            attribute_weight first_order_weight agreement_weight {SHORT_RUN} {LAYERS}""",
+        "Codes of one length, and 4 hops": "code_length order",
         **SHARED,
     },
     "SANRL": {
-        "A short run on a sketch, from a linear start": f"sketch weight_decay {SHORT_RUN} {LAYERS}",
+        "A short run on a sketch, from a linear start": f"""sketch n_walks weight_decay
+            {SHORT_RUN} {LAYERS}""",
         "One update, a window of 2, shared negatives": "alternate window shared_negatives",
         "A self-loop that grows with the degree": "self_weight",
         **SHARED,
@@ -50,7 +52,7 @@ RUNGS = {
         "Sampled windows, shared negatives": "sample_windows share_negatives",
         "Fewer walks, from the sketch": "init walk_length max_epochs walks_per_epoch learning_rate",
         "64 wide, a window of 10": "n_components window n_negatives noise_exponent",
-        "Aspects from communities": "aspect_init separation_weight",
+        "Aspects from communities": "aspect_init separation separation_weight clip_warm_up",
         "Finishing": "standardize smoothing",
         "Popularity": "popularity",
     },
@@ -68,9 +70,8 @@ GRAPHS = {
 OTHERS = {
     "DANE": {"The authors' code": ["2,235 s"]},
     "SANRL": {},
-    "MVCDNE": {"The paper, with an SVM": ["0.722"]},
+    "MVCDNE": {},
     "DMGI": {
-        "The paper, with its own classifier": ["0.898", "0.648"],
         "The authors' code": ["0.890, 1,333 s", "0.625, 925 s"],
     },
     "Asp2Vec": {},

@@ -34,8 +34,9 @@ from skembed._results import check_input_features, indexed_by, numbered
 from skembed._stored import FORMAT, FORMAT_KEY, upgrade_embedding
 from skembed._utils.labels import refuse_unknown_marker
 from skembed._utils.limits import require_memory
+from skembed._utils.progress import StepBar
 from skembed._utils.rules import make_rng
-from skembed._utils.training import Schedule, StepBar
+from skembed._utils.training import Schedule
 from skembed.graph import (
     Context,
     CountingNewEdges,

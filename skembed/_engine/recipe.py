@@ -12,7 +12,7 @@ from skembed._engine.runner import apply_step
 from skembed._engine.step import GRAPH, LINKS, Fitting, Step, Training
 from skembed._engine.steps import Links
 from skembed._engine.steps.edges import Source
-from skembed._utils.training import StepBar
+from skembed._utils.progress import StepBar
 from skembed.graph import Context
 
 AnyStep = TypeVar("AnyStep", bound=Step)

@@ -12,7 +12,7 @@ from skembed._engine.steps.edges import Source
 from skembed._numeric.kept_rows import NOTHING_KEPT, KeptRows
 from skembed._numeric.propagation import row_normalised
 from skembed._numeric.tables import map_columns, map_rows
-from skembed._utils.training import StepBar
+from skembed._utils.progress import StepBar
 from skembed.graph import keep_entries
 
 

@@ -22,7 +22,7 @@ _LIMITS = {
     **dict.fromkeys(["n_hops", "order", "n_rounds"], HOPS),
     **dict.fromkeys(["n_components", "rank", "width", "widths", "shared_negatives"], WIDTH),
     **dict.fromkeys(["hidden_layers", "structure_hidden_layers", "attribute_hidden_layers"], WIDTH),
-    **dict.fromkeys(["window", "n_negatives", "n_aspects", "n_folds"], COUNT),
+    **dict.fromkeys(["window", "n_negatives", "n_aspects", "n_folds", "n_walks"], COUNT),
     "walk_length": WALK_LENGTH,
 }
 _WIRING = ("inputs", "using")

@@ -9,7 +9,8 @@ import numpy as np
 
 from skembed._numeric.skipgram import Objective, Tables, separate_aspects, train_walks
 from skembed._numeric.walks import Walker, make_noise, new_stream, random_walks
-from skembed._utils.training import epoch_bar, require_stable, show_epoch
+from skembed._utils.progress import TrainingBar
+from skembed._utils.training import require_stable
 
 # Walks exist only a block at a time. Blocks are short, so that Ctrl-C takes effect at once.
 _BLOCK_STEPS = 20_000
@@ -34,17 +35,21 @@ class Corpus:
             for cycle in self.cycles
         ]
         self._waiting = [starts[:0] for starts in self._starts]
+        sizes, self._block_size = (
+            list(map(len, self._starts)),
+            max(_BLOCK_STEPS // self.walk_length, 1),
+        )
+        self._n_walks = [min(n, -(-self.walks_per_epoch * n // max(sum(sizes), 1))) for n in sizes]
+        self.n_blocks = sum(-(-n_walks // self._block_size) for n_walks in self._n_walks)
 
     def blocks(self) -> list[tuple[np.ndarray, np.ndarray]]:
         """Return one epoch's blocks: start nodes, and the types that their walks follow."""
         blocks = []
-        n_starts = sum(map(len, self._starts))
         for index, (starts, cycle) in enumerate(zip(self._starts, self.cycles, strict=True)):
-            n_walks = min(len(starts), -(-self.walks_per_epoch * len(starts) // max(n_starts, 1)))
+            n_walks, size = self._n_walks[index], self._block_size
             if len(self._waiting[index]) < n_walks:
                 self._waiting[index] = np.append(self._waiting[index], self.rng.permutation(starts))
             taken, self._waiting[index] = np.split(self._waiting[index], [n_walks])
-            size = max(_BLOCK_STEPS // self.walk_length, 1)
             blocks += [(taken[i : i + size], cycle) for i in range(0, n_walks, size)]
         return [blocks[index] for index in self.rng.permutation(len(blocks))]
 
@@ -61,16 +66,28 @@ class SkipGramTrainer:
     verbose: int
     separation_weight: float = 0.0
     separation_threshold: float = 1.0
+    #: Whether the regulariser is a sum over nodes, against the mean loss of a pair and an aspect.
+    is_separation_summed: bool = False
 
-    def train(self, tables: Tables, n_epochs: int, name: str) -> list[dict[str, Any]]:
-        """Train in place, and return each epoch's mean losses."""
+    def train(
+        self, tables: Tables, n_epochs: int, name: str, *, clip: bool = False
+    ) -> list[dict[str, Any]]:
+        """Train in place, and return each epoch's mean losses.
+
+        With ``clip``, no vector is longer than 1 after an epoch.
+        """
         if tables.contexts.shape[::2] != tables.centres.shape:  # the kernels check no bounds
             raise ValueError("The fitted centre and context vectors differ in shape.")
         history = []
         self._noise = make_noise(self.corpus.walker, self.noise_exponent)
-        with epoch_bar(name, n_epochs, self.verbose) as bar:
+        with TrainingBar(name, n_epochs * self.corpus.n_blocks, self.verbose) as bar:
             for epoch in range(n_epochs):
-                sums = sum(self._epoch(tables, epoch, n_epochs), np.zeros(4))
+                sums = np.zeros(4)
+                for of_block in self._epoch(tables, epoch, n_epochs):
+                    sums += of_block
+                    bar.advance()
+                for table in tables if clip else ():
+                    table /= np.linalg.norm(table, axis=-1, keepdims=True).clip(1)
                 skip_gram, similarity = (sums[:2] / np.maximum(sums[2:], 1)).tolist()
                 losses = {"skip_gram": skip_gram}
                 if tables.contexts.shape[1] > 1:
@@ -78,7 +95,7 @@ class SkipGramTrainer:
                 losses["train_loss"] = skip_gram + self.separation_weight * similarity
                 untrained = (1 + self.objective.n_negatives) * np.log(2)
                 require_stable(skip_gram, untrained, epoch + 1, growth=3)
-                show_epoch(bar, losses["train_loss"])
+                bar.end_epoch(epoch + 1, losses["train_loss"])
                 history.append({"epoch": epoch + 1} | losses)
         return history
 
@@ -111,9 +128,10 @@ class SkipGramTrainer:
         )
         similarity, nodes = 0.0, starts[:0]
         if tables.contexts.shape[1] > 1:
-            nodes = np.unique(walks[:, : len(cycle)]).astype(np.int64)
-            nodes = nodes[nodes >= 0]
-            # The walk loss is a mean over pairs and this term a mean over nodes.
-            step = rate * self.separation_weight * n_pairs / len(nodes)
+            # Walks start evenly from all nodes, so their first nodes estimate a mean over nodes.
+            nodes = np.unique(walks if self.is_separation_summed else walks[:, : len(cycle)])
+            nodes = nodes[nodes >= 0].astype(np.int64)
+            share = tables.contexts.shape[1] if self.is_separation_summed else 1 / len(nodes)
+            step = rate * self.separation_weight * n_pairs * share
             similarity = separate_aspects(tables.contexts, nodes, self.separation_threshold, step)
         return np.array([loss, similarity, n_pairs, len(nodes)])

@@ -20,7 +20,8 @@ from skorch.callbacks import (
 from torch import Tensor, nn
 
 from skembed._numeric.dense import Sampler
-from skembed._utils.training import Schedule, epoch_bar, require_stable, show_epoch
+from skembed._utils.progress import TrainingBar
+from skembed._utils.training import Schedule, require_stable
 
 _HELD_OUT_SHARE = 0.1
 _MOST_HELD_OUT = 2048
@@ -29,17 +30,18 @@ _MOST_HELD_OUT = 2048
 class Progress(Callback):
     """Move a bar, and raise when training diverges."""
 
-    def __init__(self, bar: Any) -> None:
+    def __init__(self, bar: TrainingBar) -> None:
         self.bar = bar
+
+    def on_batch_end(self, net: Any, training: bool = False, **kwargs: Any) -> None:
+        if training:
+            self.bar.advance()
 
     def on_epoch_end(self, net: Any, **kwargs: Any) -> None:
         epoch = net.history[-1]
         first_loss = net.history[0, "batches", 0, "train_loss"]
         require_stable(epoch["train_loss"], first_loss, epoch["epoch"], growth=1000)
-        show_epoch(self.bar, epoch["train_loss"])
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {"bar": None}
+        self.bar.end_epoch(epoch["epoch"], epoch["train_loss"])
 
 
 class CosineDecay(Callback):
@@ -54,7 +56,7 @@ class CosineDecay(Callback):
         self.n_done_ += 1
 
 
-def callbacks_for(schedule: Schedule, bar: Any) -> list[Any]:
+def callbacks_for(schedule: Schedule, bar: TrainingBar) -> list[Any]:
     """Return ours and copies of the user's. A scheduler among those replaces our decay."""
     callbacks = [("progress", Progress(bar)), *map(_fresh, schedule.callbacks or ())]
     has_scheduler = any(isinstance(callback, LRScheduler) for callback in _unnamed(schedule))
@@ -114,8 +116,15 @@ class NodeBatches:
     #: Without it, the nodes come in their order.
     rng: np.random.Generator | None
 
+    @property
+    def size(self) -> int:
+        return min(self.batch_size or len(self.nodes), len(self.nodes))
+
+    def __len__(self) -> int:
+        return self.n_batches or math.ceil(len(self.nodes) / (self.size or 1))
+
     def __iter__(self) -> Iterator[tuple[np.ndarray, None]]:
-        size = min(self.batch_size or len(self.nodes), len(self.nodes))
+        size = self.size
         if self.n_batches and self.rng:
             for _ in range(self.n_batches):
                 yield self.nodes[self.rng.choice(len(self.nodes), size, replace=False)], None
@@ -213,7 +222,11 @@ def train(
     nodes, held_out = _split(model, sampler, schedule)
     options = {"optimizer__eps": schedule.epsilon} if optimizer is torch.optim.Adam else {}
     name = type(model).__name__.removesuffix("Model")
-    with epoch_bar(name, schedule.max_epochs, schedule.verbose) as bar, torch.enable_grad():
+    batches = NodeBatches(nodes, schedule.batch_size, schedule.batches_per_epoch, sampler.rng)
+    with (
+        TrainingBar(name, schedule.max_epochs * len(batches), schedule.verbose) as bar,
+        torch.enable_grad(),
+    ):
         trainer = Trainer(
             model,
             criterion=nn.Identity,  # a model computes its own loss
@@ -221,6 +234,7 @@ def train(
             optimizer__fused=True,
             lr=schedule.learning_rate,
             max_epochs=schedule.max_epochs,
+            batch_size=1,  # for callbacks that count: an item of `NodeBatches` is a whole batch
             callbacks=callbacks_for(schedule, bar),
             device=sampler.device,
             verbose=schedule.verbose,
@@ -229,9 +243,7 @@ def train(
         trainer.sampler, trainer.embed = sampler, embed
         trainer.validation = NodeBatches(held_out, schedule.batch_size, None, None)
         try:
-            trainer.fit(
-                NodeBatches(nodes, schedule.batch_size, schedule.batches_per_epoch, sampler.rng)
-            )
+            trainer.fit(batches)
         except _Interrupted:
             raise KeyboardInterrupt from None
     return [{k: v for k, v in epoch.items() if _is_kept(k)} for epoch in trainer.history]

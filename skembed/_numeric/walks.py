@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from skembed._numeric.kernels import inlined, kernel
-from skembed.graph import entry_rows
+from skembed.graph import edge_matrix, entry_rows
 
 #: What follows the end of a walk that met a sink.
 PADDING = -1
@@ -186,6 +186,14 @@ def _bias(walker: Walker, previous: int, candidate: int) -> float:
         else:
             high = middle
     return walker.outward_bias
+
+
+def cooccurrences(walks: np.ndarray, window: int, n_nodes: int) -> sp.csr_array:
+    """Count how often each two nodes are within ``window`` steps, in walks without padding."""
+    counts = sp.csr_array((n_nodes, n_nodes), dtype=np.float32)
+    for lag in range(1, min(window + 1, walks.shape[1])):
+        counts += edge_matrix(walks[:, :-lag].ravel(), walks[:, lag:].ravel(), n_nodes)
+    return sp.csr_array(counts + counts.T)
 
 
 class Noise(NamedTuple):

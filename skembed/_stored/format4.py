@@ -4,7 +4,14 @@ from typing import Any
 
 import numpy as np
 
-_GAINED = {"Sketch": {"neighbours_share": 0.0}, "EdgeFocus": {"relevance": 1.0}}
+# The settings that steps have gained, at the values that change nothing.
+_GAINED: dict[str, dict[str, Any]] = {
+    "Sketch": {"neighbours_share": 0.0},
+    "EdgeFocus": {"relevance": 1.0},
+    "WholeLinks": {"is_binary": False},
+    "SANRLCodes": {"n_walks": 1},
+    "Asp2VecCodes": {"clip_warm_up": False, "separation": "mean"},
+}
 _NAMED_COLUMNS = ("Topology", "AttributesAround", "EdgesAround")
 
 

@@ -8,7 +8,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from skembed._engine.steps.edges import Source
-from skembed._engine.steps.scale import Scale, ScaledRows, Unscaled
+from skembed._engine.steps.ranges import Unscaled
+from skembed._engine.steps.scale import Scale, ScaledRows
 from skembed.graph import Columns, Context, entry_rows, keep_entries, links, row_sums
 from skembed.preprocessing._features import AttributesAround, EdgesAround, Named, Topology
 from skembed.preprocessing._topology import clustering, core_numbers, flow

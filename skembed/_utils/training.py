@@ -1,11 +1,7 @@
-"""What all training loops share: a schedule, progress bars and a check for divergence."""
+"""What all training loops share: a schedule, and a check for divergence."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, Self
-
-from tqdm.auto import tqdm
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -29,37 +25,6 @@ class Schedule:
     # The rest leaves a cached result as it is, and so stays out of its key.
     callbacks: list[Any] | None = field(default=None, repr=False)
     verbose: int = field(default=False, repr=False)
-
-
-class StepBar:
-    """Name the step that is running, and count those that are done. Without a name it is silent."""
-
-    def __init__(self, name: str | None = None) -> None:
-        self._bar = None if name is None else tqdm(desc=name, unit=" steps", mininterval=0)
-
-    @contextmanager
-    def step(self, text: str) -> Iterator[None]:
-        if self._bar is not None:
-            self._bar.set_postfix_str(text)
-        yield
-        if self._bar is not None:
-            self._bar.update()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        if self._bar is not None:
-            self._bar.close()
-
-
-def epoch_bar(name: str, n_epochs: int, verbose: int) -> Any:
-    return tqdm(total=n_epochs, desc=name, unit="epoch", disable=not verbose)
-
-
-def show_epoch(bar: Any, loss: float) -> None:
-    bar.set_postfix(loss=f"{loss:.4f}", refresh=False)
-    bar.update()
 
 
 def require_stable(loss: float, first_loss: float, epoch: int, *, growth: float) -> None:

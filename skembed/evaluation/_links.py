@@ -12,8 +12,9 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.validation import column_or_1d
 
+from skembed._results import dense
 from skembed._utils.rules import integer, make_rng
-from skembed.evaluation._protocols import mean_scores
+from skembed.evaluation._protocols import mean_scores, size_factor
 from skembed.evaluation._suggestions import RANK_METRICS, rank_metrics
 from skembed.graph import Graph, context_of, edge_matrix, keep_entries, links
 from skembed.link_prediction import EdgeEmbedder, NodePairs, degree_features, top_links
@@ -79,7 +80,9 @@ def link_scores(
         model = clone(estimator).fit(pairs.graph)
         scores = _fold_means(np.asarray(model.decision_function(pairs)), y, folds)
     else:
-        embedder = EdgeEmbedder(estimator, operator=operator).set_output(transform="default")
+        embedder = EdgeEmbedder(_Rescaled(estimator), operator=operator).set_output(
+            transform="default"
+        )
         features = embedder.fit_transform(pairs, y)
         scoring = {"auc": "roc_auc", "average_precision": "average_precision"}
         scores = mean_scores(classifier, features, y, folds, scoring)
@@ -98,6 +101,29 @@ def link_scores(
             values = rank_metrics(rows, ranks, np.diff(wanted.indptr)[sources], k)
         scores |= {prefix + name: value for name, value in values.items()}
     return scores
+
+
+class _Rescaled(BaseEstimator):
+    """An embedding at a usual size, and without an offset that is longer than its spread.
+
+    A shorter offset stays, since with it a product of two vectors can hold their popularity.
+    """
+
+    def __init__(self, estimator: Any) -> None:
+        self.estimator = estimator
+
+    def fit(self, X: Graph, y: Any = None) -> Self:
+        self.estimator_ = clone(self.estimator).fit(X)
+        rows = dense(self.estimator_.transform(X))
+        mean = rows.mean(axis=0, dtype=float)
+        self.offset_ = (mean * (mean @ mean > rows.var(axis=0, dtype=float).sum())).astype(
+            np.float32
+        )
+        self.factor_ = size_factor(rows - self.offset_)
+        return self
+
+    def transform(self, X: Graph) -> np.ndarray:
+        return (dense(self.estimator_.transform(X)) - self.offset_) * self.factor_
 
 
 class _Popularity(BaseEstimator):

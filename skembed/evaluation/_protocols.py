@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy.sparse as sp
 from scipy.optimize import linear_sum_assignment
 from sklearn.cluster import KMeans
 from sklearn.linear_model import LogisticRegression, RidgeCV
@@ -13,9 +14,8 @@ from sklearn.metrics import f1_score, make_scorer, mean_absolute_error, normaliz
 from sklearn.metrics.cluster import contingency_matrix
 from sklearn.model_selection import ShuffleSplit, StratifiedShuffleSplit, cross_validate
 from sklearn.neighbors import NearestNeighbors
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import Normalizer, normalize
-from sklearn.utils import check_X_y
+from sklearn.preprocessing import normalize
+from sklearn.utils import check_array, check_X_y
 from sklearn.utils.multiclass import type_of_target
 
 from skembed._results import dense
@@ -24,6 +24,8 @@ from skembed._utils.labels import refuse_unknown_marker
 from skembed._utils.limits import require_memory
 from skembed._utils.rules import integer, make_rng
 from skembed.graph import as_indicators, labels_in_order
+
+_TYPICAL_LENGTH = 4
 
 
 def classification_scores(
@@ -39,8 +41,8 @@ def classification_scores(
     """Return mean Micro- and Macro-F1 over stratified splits, by training share.
 
     Two classes also get their ``auc``. The default classifier is logistic regression with
-    ``C=10`` on unit-length rows; a pipeline can take a ``Graph`` in place of the embedding.
-    A ``split``, of training rows and test rows, replaces the random ones.
+    ``C=10`` on centred rows of unit length; a pipeline can take a ``Graph`` in place of the
+    embedding. A ``split``, of training rows and test rows, replaces the random ones.
 
     Examples
     --------
@@ -51,8 +53,7 @@ def classification_scores(
     y = labels_in_order(embedding, y)
     refuse_unknown_marker(y)
     if classifier is None:
-        unit_rows = Normalizer().set_output(transform="default")  # a table cannot be sparse
-        classifier = make_pipeline(unit_rows, _probe())
+        embedding, classifier = _directions(embedding), _probe()
     scoring = {"micro_f1": "f1_micro", "macro_f1": "f1_macro"}
     can_rank = any(hasattr(classifier, name) for name in ("decision_function", "predict_proba"))
     if can_rank and type_of_target(y) == "binary":
@@ -77,10 +78,11 @@ def regression_scores(
     The default regressor is ridge regression, whose penalty is chosen within the training rows.
     """
     y = labels_in_order(embedding, y)
-    model = RidgeCV(np.logspace(-2, 4, 7)) if regressor is None else regressor
+    if regressor is None:
+        embedding, regressor = _centred(embedding), RidgeCV(np.logspace(-2, 4, 7))
     scoring = {"r2": "r2", "mae": make_scorer(mean_absolute_error)}
     splits = _splits(ShuffleSplit, train_sizes, n_repeats, random_state)
-    return _by_share(splits, lambda cv: mean_scores(model, embedding, y, cv, scoring))
+    return _by_share(splits, lambda cv: mean_scores(regressor, embedding, y, cv, scoring))
 
 
 def multilabel_scores(
@@ -97,7 +99,7 @@ def multilabel_scores(
     """
     y = as_indicators(labels_in_order(embedding, y))
     rows, y = check_X_y(embedding, y, accept_sparse="csr", multi_output=True)
-    rows, truth = normalize(rows), dense(y) > 0
+    rows, truth = _directions(rows), dense(y) > 0
 
     def score(train: np.ndarray, test: np.ndarray) -> dict[str, float]:
         odds = np.full(truth[test].shape, -np.inf)
@@ -118,12 +120,12 @@ def multilabel_scores(
 
 
 def clustering_scores(embedding: Any, y: Any, *, random_state: Any = 0) -> dict[str, float]:
-    """Return the ``accuracy`` and ``nmi`` of k-means on unit-length rows, one cluster a class."""
+    """Return the ``accuracy`` and ``nmi`` of k-means on centred unit rows, one cluster a class."""
     embedding, y = check_X_y(embedding, labels_in_order(embedding, y), accept_sparse="csr")
     refuse_unknown_marker(y)
     kmeans = KMeans(len(np.unique(y)), n_init=10, random_state=random_state)
     with fork_safe_openmp():
-        clusters = kmeans.fit_predict(normalize(embedding))
+        clusters = kmeans.fit_predict(_directions(embedding))
     counts = contingency_matrix(y, clusters)
     matched = counts[linear_sum_assignment(counts, maximize=True)].sum()
     return {
@@ -135,8 +137,9 @@ def clustering_scores(embedding: Any, y: Any, *, random_state: Any = 0) -> dict[
 def similarity_score(
     embedding: Any, y: Any, *, k: int = 5, max_queries: int = 5000, random_state: Any = 0
 ) -> float:
-    """Return Sim@k: the share of a node's ``k`` nearest nodes, by cosine, that have its label.
+    """Return Sim@k: the share of a node's ``k`` nearest nodes that have its label.
 
+    Nearness is the cosine of centred rows.
     Above ``max_queries`` nodes, it is the mean over a random sample of that many.
     """
     embedding, y = check_X_y(embedding, labels_in_order(embedding, y), accept_sparse="csr")
@@ -144,6 +147,7 @@ def similarity_score(
     integer(1, len(y) - 1).check("k", k)
     queries = make_rng(random_state).permutation(len(y))[:max_queries]
     require_memory(32.0 * k * len(queries), f"Sim@{k}", "Lower k or max_queries.")
+    embedding = _directions(embedding)
     search = NearestNeighbors(n_neighbors=k + 1, metric="cosine").fit(embedding)
     nearest = search.kneighbors(embedding[queries], return_distance=False)
     is_other = nearest != queries[:, None]
@@ -154,6 +158,25 @@ def similarity_score(
 def mean_scores(model: Any, X: Any, y: Any, cv: Any, scoring: dict[str, Any]) -> dict[str, float]:
     results = cross_validate(model, X, y, cv=cv, scoring=scoring, error_score="raise")
     return {name: float(results[f"test_{name}"].mean()) for name in scoring}
+
+
+def _centred(embedding: Any) -> Any:
+    """Return the rows at the size of our own and, unless they are sparse, around zero."""
+    rows = check_array(embedding, accept_sparse="csr", dtype=[np.float32, np.float64])
+    if not sp.issparse(rows):
+        rows = rows - rows.mean(axis=0, dtype=float).astype(rows.dtype)
+    return rows * size_factor(rows)
+
+
+def size_factor(rows: Any) -> float:
+    """Return the factor at which a default linear model suits the rows."""
+    values = rows.data if sp.issparse(rows) else rows
+    total = np.einsum("i,i", values.ravel(), values.ravel(), dtype=float)
+    return float(_TYPICAL_LENGTH / (np.sqrt(total / rows.shape[0]) or 1))
+
+
+def _directions(embedding: Any) -> Any:
+    return normalize(_centred(embedding))
 
 
 def _probe() -> LogisticRegression:

@@ -6,6 +6,7 @@ from skembed.graph._attributes import (
     as_dense,
     as_sparse,
     check_attributes,
+    indicators,
     n_filled,
     side_by_side,
 )
@@ -101,6 +102,7 @@ __all__ = [
     "find_pairs",
     "group_statistics",
     "ids_from_text",
+    "indicators",
     "is_networkx",
     "is_of_types",
     "is_table",

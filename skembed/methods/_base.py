@@ -14,7 +14,7 @@ from skembed.methods._layout import SideSettings
 
 #: What the papers' networks share: whole rows, a random start, plain Adam and no finishing.
 PLAIN_NETWORK = {
-    "scaling": "none",
+    "scaling": "signed",
     "sketch": False,
     "init": "random",
     "batches_per_epoch": None,
@@ -40,7 +40,9 @@ class Method(Caching, Seeded, BaseEmbedding):
         False, BOOLEAN, "Continue from the last fit, in the same space. The graph may have changed."
     )
     verbose: int = parameter(
-        False, BOOLEAN | integer(0), "Show each step as it runs, and a bar for any epochs."
+        False,
+        BOOLEAN | integer(0),
+        "Show each step as it runs, and a bar for any training. Long training shows one anyway.",
     )
 
 
@@ -104,3 +106,15 @@ class PublishedMethod(BaseEmbedding):
             Any of the constructor's, which override the paper's.
         """
         return cls(**{**cls._published, **parameters})
+
+    def __repr__(self, N_CHAR_MAX: int = 700) -> str:
+        """Show `as_published` if the parameters are nearer to the paper's than to our defaults."""
+        own = self.get_params(deep=False)
+
+        def changes(other: "PublishedMethod") -> list[str]:
+            return [f"{n}={v!r}" for n, v in own.items() if repr(v) != repr(getattr(other, n))]
+
+        from_paper = changes(self.as_published())
+        if len(from_paper) >= len(changes(type(self)())):
+            return super().__repr__(N_CHAR_MAX)
+        return f"{type(self).__name__}.as_published({', '.join(from_paper)})"

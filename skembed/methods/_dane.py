@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize, softplus
 
+from skembed._engine import steps
 from skembed._engine.parameters import parameter, with_parameters
 from skembed._engine.recipe import Output, Recipe
 from skembed._engine.step import Fitting, fitted
@@ -22,7 +23,7 @@ from skembed._utils.rules import BOOLEAN, NONE, POSITIVE, WEIGHT, one_of
 from skembed.graph import Context
 from skembed.methods._base import PLAIN_NETWORK
 from skembed.methods._finishing import finish
-from skembed.methods._inputs import read_inputs
+from skembed.methods._inputs import read_inputs, whole_links
 from skembed.methods._layout import plan_layout
 from skembed.methods._networks import descend
 from skembed.methods._side_features import join, side_features
@@ -30,6 +31,7 @@ from skembed.methods._two_views import TwoViewCodes, TwoViewMethod
 
 # The authors' code pre-trains each layer as a denoising autoencoder.
 _PRETRAINING = Pretraining(torch.optim.Adam, noise=0.2)
+_N_WALKS, _WALK_LENGTH = 10, 80
 
 
 class DANEModel(Model):
@@ -178,13 +180,15 @@ _PUBLISHED: dict[str, Any] = PLAIN_NETWORK | {
     "n_components": 200,
     "structure_hidden_layers": (200,),
     "attribute_hidden_layers": (200,),
-    "final_activation": True,
     "pretrain_epochs": 2,
+    "proximity": "walks",
     "order": 10,
-    "pairs": "graph",
-    "contrast": False,
     "code_length": None,
-    "agreement_weight": 1.0,
+    "high_order_weight": 100.0,
+    "attribute_weight": 100.0,
+    "first_order_weight": 500.0,
+    "agreement_weight": 50.0,
+    "unit_halves": True,
     "structure_weight": 1.0,
     "max_epochs": 20,
     "batch_size": 100,
@@ -256,6 +260,15 @@ class DANE(TwoViewMethod):
     agreement_weight: float = parameter(
         0.05, WEIGHT, "Weight of the agreement between the two codes (L_c)."
     )
+    proximity: str = parameter(
+        "powers",
+        one_of("powers", "walks"),
+        "With ``sketch=False``, the rows of ``T + ... + T^order`` are exact, or are estimated from "
+        "ten random walks of 80 from every node.",
+    )
+    unit_halves: bool = parameter(
+        False, BOOLEAN, "Scale each of the two codes to unit length, also without ``standardize``."
+    )
     # Other defaults for shared parameters:
     activation: str = "leaky_relu"
 
@@ -265,7 +278,12 @@ class DANE(TwoViewMethod):
         inputs = read_inputs(recipe, self, needs_sketch=self.profile_weight > 0)
         layout = plan_layout(recipe, inputs, self, self.n_components, codes_hold_structure=True)
         structure, attributes, _ = self._views(recipe, inputs)
-        encode = DANECodes.of(self, n_components=layout.code_width, relevance=inputs.relevance)
+        encode = DANECodes.of(
+            self,
+            n_components=layout.code_width,
+            relevance=inputs.relevance,
+            standardize=self.standardize or self.unit_halves,
+        )
         codes: Output = recipe.add(
             "codes", encode, structure, attributes, using=[recipe.links], consume=True
         )
@@ -274,6 +292,16 @@ class DANE(TwoViewMethod):
             recipe, codes, side_features(recipe, layout, random_layer=True), self._code_name
         )
 
+    def _whole_structure(self, recipe: Recipe) -> Output:
+        if self.proximity == "powers":
+            return whole_links(recipe, "structure", self, self.order)
+        step = steps.WalkedLinks(window=self.order, n_walks=_N_WALKS, walk_length=_WALK_LENGTH)
+        return recipe.add("structure", step, recipe.graph, recipe.links)
+
     def _sizes(self, context: Context) -> dict[str, float]:
         n_partners = context.n_nodes if self.pairs == "graph" else self._batch_size(context)
-        return self._network_sizes(context, self._hidden_layers, per_node=20.0 * n_partners)
+        sizes = self._network_sizes(context, self._hidden_layers, per_node=20.0 * n_partners)
+        if self.proximity == "walks" and not self.sketch:  # about half of the pairs are repeats
+            n_met = min(_N_WALKS * _WALK_LENGTH * self.order, context.n_nodes)
+            sizes["order"] = 6.0 * context.n_nodes * n_met
+        return sizes

@@ -73,8 +73,11 @@ def read_inputs(
 ) -> Inputs:
     """Scale the attributes and sketch them. If none varies, the structure takes their place."""
     scale = steps.Scale(focus=settings.column_focus)
-    if settings.scaling != "auto":
-        scale = steps.Unscaled(by_sum=settings.scaling == "sum")
+    if settings.scaling == "none":
+        scale = steps.Unscaled()
+    elif settings.scaling != "auto":
+        by_sum, is_signed = settings.scaling == "sum", settings.scaling != "unit"
+        scale = steps.IntoRange(by_sum=by_sum, is_signed=is_signed)
     scaled = recipe.add("scaled", scale, recipe.graph, using=[recipe.links])
     has_attributes = len(scaled.step.columns) > 0
 
@@ -84,9 +87,8 @@ def read_inputs(
         sketch = structural_embedding(recipe, "attributes", basis)
         return Inputs(scaled, sketch, sketch, basis)
     if not has_attributes:
-        return Inputs(
-            scaled, whole_links(recipe, "whole_attributes", 1, as_adjacency=True), None, None
-        )
+        links = whole_links(recipe, "whole_attributes", settings, 1, as_adjacency=True)
+        return Inputs(scaled, links, None, None)
     if settings.sketch:
         return _sketched(recipe, settings, scaled)
     whole = recipe.add("whole_attributes", steps.WholeAttributes(), scaled)
@@ -153,8 +155,13 @@ def structural_embedding(
     return recipe.add(name, steps.Standardise(), rows, consume=True)
 
 
-def whole_links(recipe: Recipe, name: str, order: int, *, as_adjacency: bool = False) -> Output:
+def whole_links(
+    recipe: Recipe, name: str, settings: InputSettings, order: int, *, as_adjacency: bool = False
+) -> Output:
     step = steps.WholeLinks(
-        order=order, as_adjacency=as_adjacency, n_columns=recipe.context.n_nodes
+        order=order,
+        as_adjacency=as_adjacency,
+        is_binary=as_adjacency and settings.scaling not in ("auto", "none"),
+        n_columns=recipe.context.n_nodes,
     )
     return recipe.add(name, step, recipe.graph, recipe.links)

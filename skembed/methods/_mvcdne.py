@@ -15,8 +15,8 @@ from skembed._engine.recipe import Output, Recipe
 from skembed._engine.step import Fitting, fitted
 from skembed._engine.steps.scale import ScaledRows
 from skembed._numeric.autoencoders import Pretraining, SparseTarget, WholeTarget, stressed_error
-from skembed._numeric.dense import Sampler
-from skembed._numeric.layers import Dense, Perceptron, dropout, require_depth
+from skembed._numeric.dense import Sampler, as_array
+from skembed._numeric.layers import Activation, Dense, Perceptron, dropout, require_depth
 from skembed._numeric.tables import table_on_device
 from skembed._numeric.trainer import Model
 from skembed._numeric.wide import Rows, SparseRows, WideRows
@@ -24,7 +24,7 @@ from skembed._utils.rules import BOOLEAN, POSITIVE, one_of, real
 from skembed.graph import Context
 from skembed.methods._base import PLAIN_NETWORK
 from skembed.methods._finishing import finish
-from skembed.methods._inputs import Inputs, read_inputs, whole_links
+from skembed.methods._inputs import Inputs, InputSettings, read_inputs, whole_links
 from skembed.methods._layout import plan_layout
 from skembed.methods._networks import descend
 from skembed.methods._side_features import join, side_features
@@ -32,6 +32,7 @@ from skembed.methods._two_views import VIEWS, TwoViewCodes, TwoViewMethod, Views
 
 # EB starts with the other view as a hint, which its gates can then turn up.
 _CROSS_START = 0.3
+_PLAIN_SIGMOID = Activation("sigmoid", is_centred=False, is_final=True)
 
 
 class Encoders(nn.Module):
@@ -160,6 +161,8 @@ class MVCDNECodes(TwoViewCodes):
                 weights[f"{name}_{source}"] = share / stress**2 if self.balance_views else share
                 layers = self.first_layers(rows, widths, fitting)[1]
                 layers[-1] *= self.init == "random"  # a linear start would mirror the wrong code
+                if self.activation_function == _PLAIN_SIGMOID and isinstance(rows, WideRows):
+                    layers[-1][-1] = _log_odds(rows)
                 decoders[f"{name}_{source}"] = Perceptron(
                     layers, self.activation_function, fitting.device
                 )
@@ -180,6 +183,15 @@ class MVCDNECodes(TwoViewCodes):
         return MVCDNEModel(encoders, decoders, inputs, targets, weights, fitting)
 
 
+def _log_odds(rows: WideRows) -> np.ndarray:
+    """Return the biases at which a sigmoid gives each column's mean.
+
+    From zero, the codes would have to supply them, and would all share one large offset.
+    """
+    sums = rows.transposed_times(torch.ones(len(rows), 1, dtype=torch.float32, device=rows.device))
+    return as_array(((sums[:, 0] + 1) / (len(rows) + 2)).logit(eps=1e-6))
+
+
 def _pretraining_error(stress: float, rebuilt: Tensor, target: Tensor) -> Tensor:
     """Plain SGD, unlike Adam, would take steps that grow with the stress."""
     return stressed_error(rebuilt, target, stress) / stress**2
@@ -196,16 +208,17 @@ def _wide_rows(table: ScaledRows | SparseRows | sp.csr_array, nodes: np.ndarray)
 
 _PUBLISHED: dict[str, Any] = PLAIN_NETWORK | {
     "n_components": 200,
+    "scaling": "unit",
     "structure_hidden_layers": (),
     "attribute_hidden_layers": (),
     "activation": "sigmoid",
     "final_activation": True,
-    "pretrain_epochs": 5,
+    "pretrain_epochs": 1,
     "cross_view_weight": 0.5,
     "structure_nonzero_weight": 7.0,
     "balance_views": False,
     "structure_weight": 1.0,
-    "max_epochs": 20,
+    "max_epochs": 15,
     "batch_size": 32,
     "learning_rate": 1e-3,
 }
@@ -279,9 +292,9 @@ class MVCDNE(TwoViewMethod):
     def _recipe(self, recipe: Recipe) -> Output:
         inputs = read_inputs(recipe, self, needs_sketch=self.profile_weight > 0)
         layout = plan_layout(recipe, inputs, self, self.n_components, codes_hold_structure=True)
-        views = self._views(recipe, inputs, as_adjacency=True)
+        views = self._views(recipe, inputs)
         encode = MVCDNECodes.of(self, n_components=layout.code_width)
-        targets = _targets(recipe, inputs, views)
+        targets = _targets(recipe, self, inputs, views)
         codes: Output = recipe.add(
             "codes", encode, views.structure, views.attributes, using=targets, consume=True
         )
@@ -290,14 +303,17 @@ class MVCDNE(TwoViewMethod):
             recipe, codes, side_features(recipe, layout, random_layer=True), self._code_name
         )
 
+    def _whole_structure(self, recipe: Recipe) -> Output:
+        return whole_links(recipe, "structure", self, self.order, as_adjacency=True)
+
     def _sizes(self, context: Context) -> dict[str, float]:
         return self._network_sizes(context, self._hidden_layers)
 
 
-def _targets(recipe: Recipe, inputs: Inputs, views: Views) -> list[Output]:
+def _targets(recipe: Recipe, settings: InputSettings, inputs: Inputs, views: Views) -> list[Output]:
     """Return the wide rows that each decoder rebuilds, each followed by any sketch's basis."""
     if views.structural_basis is None or inputs.basis is None:
-        links = [whole_links(recipe, "adjacency", 1, as_adjacency=True)]
+        links = [whole_links(recipe, "adjacency", settings, 1, as_adjacency=True)]
         attributes: list[Output] = [inputs.scaled]
     else:
         links = [recipe.links, views.structural_basis.array("basis_")]

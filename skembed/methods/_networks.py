@@ -47,9 +47,10 @@ class NetworkMethod(TrainingSettings, AttributeMethod, PublishedMethod):
     )
     scaling: str = parameter(
         "auto",
-        one_of("auto", "sum", "none"),
-        "Scale each attribute column by its kind, divide each row by its sum, or do neither. "
-        'Only with "auto" does ``column_focus`` have an effect.',
+        one_of("auto", "signed", "unit", "sum", "none"),
+        '"auto" scales each attribute column by its kind, and alone reads ``column_focus``. '
+        '"signed" keeps binary and tf-idf columns, and brings others into [-1, 1]; "unit" brings '
+        'measurements into [0, 1]; and "sum" also divides each row by its sum.',
     )
     sketch: bool = parameter(
         True,

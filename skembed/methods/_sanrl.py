@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 import torch
 from torch import Tensor
@@ -22,7 +23,7 @@ from skembed._numeric.tables import map_rows
 from skembed._numeric.trainer import Model
 from skembed._numeric.walks import PADDING, make_noise, make_walker, noise_nodes, random_walks
 from skembed._numeric.wide import Rows
-from skembed._utils.rules import AUTO, BOOLEAN, NONE, WEIGHT, WIDTH
+from skembed._utils.rules import AUTO, BOOLEAN, COUNT, NONE, WEIGHT, WIDTH
 from skembed.graph import Context
 from skembed.methods._base import PLAIN_NETWORK, SkipGramSettings
 from skembed.methods._finishing import finish
@@ -42,7 +43,7 @@ _CONTEXT_RATE = 0.1
 
 
 class SANRLModel(Model):
-    """The three losses. A node's contexts are the next steps of a fresh walk from it."""
+    """The three losses. A node's contexts are the next steps of fresh walks from it."""
 
     def __init__(
         self,
@@ -83,7 +84,8 @@ class SANRLModel(Model):
     def draw(self, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return each node's contexts, and noise nodes: shared ones, or some for each pair."""
         step, rng = self.step, self.sampler.rng
-        contexts = random_walks(self.walker, nodes, step.window + 1, rng)[:, 1:]
+        walks = random_walks(self.walker, np.repeat(nodes, step.n_walks), step.window + 1, rng)
+        contexts = walks[:, 1:].reshape(len(nodes), -1)
         types = np.zeros(step.shared_negatives or (*contexts.shape, step.n_negatives))
         return contexts, noise_nodes(self.noise, types.ravel(), rng).reshape(types.shape)
 
@@ -91,16 +93,16 @@ class SANRLModel(Model):
         """Return the mean loss of a (node, context) pair."""
         # The rate undoes the mean and the term's weight, leaving plain SGD on each node's loss.
         rate = _CONTEXT_RATE * len(codes) / (self.weights["skip_gram"] or 1)
-        near, far = (
-            self.contexts.rows(self.sampler.on_device(nodes).clamp_min(0).long(), rate)
-            for nodes in (contexts, negatives)
-        )
+        # One product with the distinct nodes is many times faster than a row for each pair.
+        places, distinct = pd.factorize(np.append(contexts.clip(0), negatives))
+        scores = codes @ self.contexts.rows(self.sampler.on_device(distinct).long(), rate).T
+        near, far = self.sampler.on_device(places).split([contexts.size, negatives.size])
         is_pair = self.sampler.on_device(contexts != PADDING)
-        attraction = softplus(-(near * codes[:, None]).sum(dim=2))
+        attraction = softplus(-scores.gather(1, near.view(contexts.shape)))
         if negatives.ndim == 1:
-            noise_scores = (codes @ far.T)[:, None]
+            noise_scores = scores[:, None, far]
         else:
-            noise_scores = torch.einsum("nwkd,nd->nwk", far, codes)
+            noise_scores = scores.gather(1, far.view(len(codes), -1)).view(negatives.shape)
         repulsion = self.step.n_negatives * softplus(noise_scores).mean(dim=2)
         return ((attraction + repulsion) * is_pair).sum() / is_pair.sum().clamp_min(1)
 
@@ -129,6 +131,7 @@ class SANRLCodes(Perceptrons):
     n_components: int
     hidden_layers: Sequence[int]
     window: int
+    n_walks: int
     n_negatives: int
     shared_negatives: int | None
     alternate: bool
@@ -165,11 +168,12 @@ _PUBLISHED: dict[str, Any] = PLAIN_NETWORK | {
     "final_activation": True,
     "self_weight": 1.0,
     "window": 10,
+    "n_walks": 25,  # in all epochs, as many pairs as in ten walks of 80 from every node
     "shared_negatives": None,
     "alternate": True,
     "weight_decay": 10 / 512,  # against a sum over the batch, it is 10
     "structure_weight": 0.0,
-    "max_epochs": 20,
+    "max_epochs": 60,
     "batch_size": 512,
     "learning_rate": 1e-4,
 }
@@ -213,6 +217,9 @@ class SANRL(SkipGramSettings, ActivationSettings, PenaltySettings, NetworkMethod
         'How many neighbours a node counts for in that average. The paper has 1; "auto" is one '
         "more than twice its degree, and grows where edges are unrelated to attributes.",
     )
+    n_walks: int = parameter(
+        1, COUNT, "Walks from each node of a batch, each of which gives ``window`` contexts."
+    )
     shared_negatives: int | None = parameter(
         64,
         WIDTH | NONE,
@@ -254,6 +261,9 @@ class SANRL(SkipGramSettings, ActivationSettings, PenaltySettings, NetworkMethod
         return recipe.add("aggregated", steps.Standardise(), rows, consume=True)
 
     def _sizes(self, context: Context) -> dict[str, float]:
-        n_rows = self.window * (1 if self.shared_negatives else 1 + self.n_negatives)
-        per_node = 4.0 * n_rows * self.n_components
+        n_pairs = (
+            self.window * self.n_walks * (1 if self.shared_negatives else 1 + self.n_negatives)
+        )
+        n_distinct = min(n_pairs * self._batch_size(context), context.n_nodes)
+        per_node = 10.0 * n_pairs + 3.0 * n_distinct
         return self._network_sizes(context, {"hidden_layers": self.hidden_layers}, per_node)

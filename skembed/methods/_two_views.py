@@ -1,5 +1,6 @@
 """What DANE and MVCDNE share: one code of the structure, and one of the attributes."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -16,7 +17,6 @@ from skembed.methods._inputs import (
     Inputs,
     structural_basis,
     structural_embedding,
-    whole_links,
 )
 from skembed.methods._networks import HIDDEN_LAYERS, ActivationSettings, NetworkMethod, Perceptrons
 
@@ -70,11 +70,10 @@ class TwoViewMethod(ActivationSettings, NetworkMethod):
         width = self.steps_["codes"].settings["n_components"]
         return self.embedding_[:, width // 2 : width]
 
-    def _views(self, recipe: Recipe, inputs: Inputs, *, as_adjacency: bool = False) -> Views:
+    def _views(self, recipe: Recipe, inputs: Inputs) -> Views:
         """Return both views. Of sketches, one that a node lacks is predicted from the other."""
         if inputs.are_whole:
-            links = whole_links(recipe, "structure", self.order, as_adjacency=as_adjacency)
-            return Views(links, inputs.rows, None)
+            return Views(self._whole_structure(recipe), inputs.rows, None)
         basis = inputs.basis
         if inputs.has_attributes or basis is None:
             basis = structural_basis(recipe, "structure", max(self.rank // 2, 1))
@@ -90,6 +89,10 @@ class TwoViewMethod(ActivationSettings, NetworkMethod):
             "attribute_view", steps.FillEmpty(), inputs.rows, rows, consume=True
         )
         return Views(structure, attributes, basis)
+
+    @abstractmethod
+    def _whole_structure(self, recipe: Recipe) -> Output:
+        """Return the structure's view as rows with a column for each node."""
 
     @property
     def _hidden_layers(self) -> dict[str, Sequence[int]]:

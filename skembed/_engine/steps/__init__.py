@@ -14,6 +14,7 @@ from skembed._engine.steps.edges import (
 from skembed._engine.steps.homophily import Heterophily, LayerWeights, Relevance
 from skembed._engine.steps.linear import EdgeFocus, Reduce, Sharpen
 from skembed._engine.steps.propagation import HopMean, Smooth, StructuralBasis
+from skembed._engine.steps.ranges import IntoRange, Unscaled
 from skembed._engine.steps.rows import (
     OUTPUT_LENGTH,
     Denoise,
@@ -26,7 +27,7 @@ from skembed._engine.steps.rows import (
     UnitLinkedRows,
     UnitRows,
 )
-from skembed._engine.steps.scale import Scale, Unscaled
+from skembed._engine.steps.scale import Scale
 from skembed._engine.steps.side_features import (
     Degrees,
     NeighbourMeans,
@@ -36,7 +37,7 @@ from skembed._engine.steps.side_features import (
     StandardiseColumns,
 )
 from skembed._engine.steps.sketch import Sketch
-from skembed._engine.steps.whole import WholeAttributes, WholeLinks, WholeMean
+from skembed._engine.steps.whole import WalkedLinks, WholeAttributes, WholeLinks, WholeMean
 
 __all__ = [
     "BOTH",
@@ -49,6 +50,7 @@ __all__ = [
     "FillEmpty",
     "Heterophily",
     "HopMean",
+    "IntoRange",
     "Join",
     "Layer",
     "LayerWeights",
@@ -76,6 +78,7 @@ __all__ = [
     "Unscaled",
     "WalkMatrices",
     "WalkMatrix",
+    "WalkedLinks",
     "WholeAttributes",
     "WholeLinks",
     "WholeMean",

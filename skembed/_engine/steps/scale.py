@@ -22,7 +22,6 @@ from skembed.graph import (
     as_sparse,
     entry_rows,
     keep_entries,
-    row_sums,
     with_values,
 )
 
@@ -71,9 +70,11 @@ class Scale(Step):
 
     def fit(self, fitting: Fitting, graph: Source, links: sp.csr_array) -> None:
         sample = sample_rows(graph.attributes, fitting)
-        self.count_columns_, self.measurement_columns_, parts = sort_columns(sample, graph.groups)
+        self.count_columns_, self.measurement_columns_, parts, _ = sort_columns(
+            sample, graph.groups
+        )
         self.parts_ = parts[self.columns]
-        self.measurement_scales_ = _measurement_scales(sample[:, self.measurement_columns_])
+        self.measurement_scales_ = measurement_scales(sample[:, self.measurement_columns_])
         self._weigh(_count_weights(sample[:, self.count_columns_]), sample)
         if self.focus and len(self.count_columns_):
             gains = self._gains(fitting, self.apply(graph), sample, links)
@@ -102,9 +103,9 @@ class Scale(Step):
 
     def measurements(self, rows: Attributes) -> torch.Tensor:
         """Return the measurements of the scaled rows."""
-        standard = _standard(rows, self.measurement_columns_, *self.measurement_scales_)
+        values = standard(rows, self.measurement_columns_, *self.measurement_scales_)
         weights = 2 * np.sqrt(self.part_sizes_[2])[self.parts_[len(self.count_columns_) :]]
-        compressed = asinh_(standard.mul_(0.5).clamp_(-1e19, 1e19))
+        compressed = asinh_(values.mul_(0.5).clamp_(-1e19, 1e19))
         return compressed.mul_(torch.from_numpy(weights.astype(np.float32)))
 
     def _cells(self, counts: sp.csr_array) -> np.ndarray:
@@ -116,7 +117,7 @@ class Scale(Step):
         if not len(self.count_columns_):
             return sp.csr_array((rows.shape[0], 0), dtype=np.float32)
         is_all = len(self.count_columns_) == rows.shape[1]
-        counts = _observed(as_sparse(rows if is_all else rows[:, self.count_columns_]))
+        counts = observed(as_sparse(rows if is_all else rows[:, self.count_columns_]))
         damped = np.copysign(np.sqrt(np.abs(counts.data)), counts.data)
         return with_values(counts, damped * self.count_weights_[counts.indices])
 
@@ -153,25 +154,6 @@ class Scale(Step):
         )
 
 
-class Unscaled(Scale):
-    """Keep every column as it is or, ``by_sum``, divide each row by the sum of its sizes."""
-
-    by_sum: bool
-
-    def fit(self, fitting: Fitting, graph: Source, links: sp.csr_array) -> None:
-        self.count_columns_ = np.arange(graph.attributes.shape[1])
-        self.parts_ = np.full(len(self.count_columns_), TABLE)
-        self.measurement_columns_, self.measurement_scales_ = np.empty(0, int), np.empty((2, 0))
-        self.count_weights_, self.part_sizes_ = np.empty(0), np.empty(0)
-
-    def counts(self, rows: Attributes) -> sp.csr_array:
-        rows = _observed(as_sparse(rows))
-        if not self.by_sum:
-            return rows
-        sums = np.repeat(row_sums(abs(rows)), np.diff(rows.indptr))
-        return with_values(rows, (rows.data / sums).astype(np.float32))
-
-
 @dataclass(frozen=True)
 class ScaledRows:
     """Attribute rows that are scaled only when they are read, a block at a time."""
@@ -202,7 +184,7 @@ class ScaledRows:
         """Return some columns densely: counts as they are, and measurements standardised."""
         as_they_are = np.repeat([[0], [1]], len(self.step.count_columns_), axis=1)
         centres, spreads = np.hstack([as_they_are, self.step.measurement_scales_])[:, chosen]
-        return _standard(self.raw, self.step.columns[chosen], centres, spreads).to(self.device)
+        return standard(self.raw, self.step.columns[chosen], centres, spreads).to(self.device)
 
     def times(self, basis: torch.Tensor) -> torch.Tensor:
         n_counts, parts = len(self.step.count_columns_), []
@@ -215,7 +197,7 @@ class ScaledRows:
         return sum(parts[1:], parts[0])
 
 
-def _standard(
+def standard(
     rows: Attributes, columns: np.ndarray, centres: np.ndarray, spreads: np.ndarray
 ) -> torch.Tensor:
     """Return some columns densely, centred and scaled. A missing value becomes zero."""
@@ -228,21 +210,26 @@ def _standard(
     coarse = (centres / 2).astype(np.float32)
     parts = np.array([-coarse, centres / 2 - coarse, spreads / 2], np.float32)
     shift, rest, halves = torch.from_numpy(parts)
-    standard = shift.add(view_as_tensor(values), alpha=0.5).sub_(rest).div_(halves)
-    return standard.nan_to_num_(0, 3e38, -3e38)
+    scaled = shift.add(view_as_tensor(values), alpha=0.5).sub_(rest).div_(halves)
+    return scaled.nan_to_num_(0, 3e38, -3e38)
 
 
 def _count_weights(counts: sp.csr_array) -> np.ndarray:
-    counts = _observed(counts)
+    counts = observed(counts)
     frequency = np.bincount(counts.indices, minlength=counts.shape[1])
+    rarity = 1 + np.log((1 + counts.shape[0]) / (1 + frequency))
+    return rarity / np.sqrt(usual_sizes(counts))
+
+
+def usual_sizes(counts: sp.csr_array) -> np.ndarray:
+    """Return the mean size of each column's entries, without its outliers."""
     sizes = np.abs(counts.data)
     is_usual = _is_usual(sizes, counts.indices)
-    size = _column_means(sizes[is_usual], counts.indices[is_usual])
-    rarity = 1 + np.log((1 + counts.shape[0]) / (1 + frequency))
-    return rarity / np.sqrt(size)
+    return _column_means(sizes[is_usual], counts.indices[is_usual])
 
 
-def _measurement_scales(measurements: sp.csr_array) -> np.ndarray:
+def measurement_scales(measurements: sp.csr_array) -> np.ndarray:
+    """Return a row of medians and a row of spreads."""
     if not measurements.shape[1]:
         return np.empty((2, 0))
     values = measurements.toarray().astype(float)
@@ -271,6 +258,7 @@ def _column_means(values: np.ndarray, columns: np.ndarray) -> np.ndarray:
     return np.bincount(columns, values) / np.maximum(np.bincount(columns), 1)
 
 
-def _observed(matrix: sp.csr_array) -> sp.csr_array:
+def observed(matrix: sp.csr_array) -> sp.csr_array:
+    """Return a matrix without its missing values."""
     missing = np.isnan(matrix.data)
     return keep_entries(matrix, ~missing) if missing.any() else matrix

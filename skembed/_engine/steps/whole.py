@@ -7,7 +7,9 @@ from skembed._engine.step import Fitting, Step, fitted
 from skembed._engine.steps.edges import Source
 from skembed._engine.steps.scale import ScaledRows
 from skembed._numeric.propagation import row_normalised
+from skembed._numeric.walks import cooccurrences, make_walker, random_walks
 from skembed._numeric.wide import ReachedRows, SparseRows, WideRows
+from skembed.graph import entry_rows, indicators, keep_entries
 
 
 class WholeRows(Step):
@@ -39,6 +41,8 @@ class WholeLinks(WholeRows):
 
     order: int
     as_adjacency: bool
+    #: Whether every edge has the weight 1.
+    is_binary: bool
     n_columns: int
 
     #: Each node's column, counted from 1. A new node has none.
@@ -48,8 +52,38 @@ class WholeLinks(WholeRows):
         self.numbers_ = np.arange(1, self.n_columns + 1)
 
     def apply(self, graph: Source, links: sp.csr_array) -> WideRows:
-        nodes, walk = np.flatnonzero(self.numbers_), row_normalised(links)
-        entries = np.ones(len(nodes), np.float32), (nodes, self.numbers_[nodes] - 1)
-        columns = sp.csr_array(entries, shape=(len(self.numbers_), self.n_columns))
+        links = links.sign() if self.is_binary else links
+        walk, columns = row_normalised(links), indicators(self.numbers_ - 1, self.n_columns)
         rows = SparseRows((links if self.as_adjacency else walk) @ columns, device=graph.device)
         return rows if self.order == 1 else ReachedRows(rows, walk, self.order - 1)
+
+
+class WalkedLinks(WholeRows):
+    """An estimate of ``T + ... + T^window``, from how often two nodes meet on random walks.
+
+    A new node has the mean of its neighbours' rows.
+    """
+
+    window: int
+    n_walks: int
+    walk_length: int
+
+    matrix_: sp.csr_array = fitted()
+    #: Each node's row, counted from 1. A new node has none.
+    numbers_: np.ndarray = fitted(by_node=True, inherited=False)
+
+    def fit(self, fitting: Fitting, graph: Source, links: sp.csr_array) -> None:
+        starts = np.repeat(np.flatnonzero(np.diff(links.indptr)), self.n_walks)
+        walks = random_walks(make_walker(links), starts, self.walk_length, fitting.rng)
+        self.matrix_ = (
+            row_normalised(cooccurrences(walks, self.window, links.shape[0])) * self.window
+        )
+        self.numbers_ = np.arange(1, links.shape[0] + 1)
+
+    def apply(self, graph: Source, links: sp.csr_array) -> SparseRows:
+        own = indicators(self.numbers_ - 1, self.matrix_.shape[0])
+        neighbours = keep_entries(links, self.numbers_[entry_rows(links)] == 0) @ own
+        return SparseRows(own + row_normalised(neighbours), self.matrix_, device=graph.device)
+
+    def n_bytes(self) -> int:
+        return super().n_bytes() + 8 * self.matrix_.nnz

@@ -36,8 +36,10 @@ class Asp2VecCodes(WalkCodes):
     temperature: float
     separation_weight: float
     separation_threshold: float
+    separation: str
     aspect_init: str
     warm_up_epochs: int
+    clip_warm_up: bool
     metapaths: Sequence[Any] | None
     aspect_types: Sequence[str] | None
 
@@ -50,7 +52,12 @@ class Asp2VecCodes(WalkCodes):
         trainer.learning_rate /= 2  # at the full rate, noise would undo much of the start
         centres = self.first_centres(fitting, links)
         contexts = np.zeros_like(centres)
-        trainer.train(single_aspect(centres, contexts), self.warm_up_epochs, "Asp2Vec warm-up")
+        trainer.train(
+            single_aspect(centres, contexts),
+            self.warm_up_epochs,
+            "Asp2Vec warm-up",
+            clip=self.clip_warm_up,
+        )
         if self.warm_up_epochs:  # a node that no meta-path reaches must not keep its random start
             centres[~contexts.any(axis=1)] = 0
         self.centres_ = (centres + contexts) / 2
@@ -91,6 +98,7 @@ class Asp2VecCodes(WalkCodes):
         trainer = self.trainer(fitting, walker, objective, cycles)
         trainer.separation_weight = float(self.separation_weight)
         trainer.separation_threshold = float(self.separation_threshold)
+        trainer.is_separation_summed = self.separation == "sum"
         return trainer
 
     def _cycle(self, path: Any, names: list[str], walker: Walker) -> np.ndarray:

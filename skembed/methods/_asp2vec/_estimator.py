@@ -7,7 +7,18 @@ import numpy as np
 
 from skembed._engine.parameters import parameter, with_parameters
 from skembed._numeric.skipgram import SELECTORS
-from skembed._utils.rules import COUNT, NONE, POSITIVE, TEXT, WEIGHT, integer, list_of, one_of, real
+from skembed._utils.rules import (
+    BOOLEAN,
+    COUNT,
+    NONE,
+    POSITIVE,
+    TEXT,
+    WEIGHT,
+    integer,
+    list_of,
+    one_of,
+    real,
+)
 from skembed.graph import METAPATH, Context
 from skembed.methods._asp2vec._codes import Asp2VecCodes
 from skembed.methods._base import PublishedMethod
@@ -20,7 +31,9 @@ _PUBLISHED: dict[str, Any] = {
     "temperature": 0.5,
     "separation_weight": 0.01,
     "separation_threshold": 0.5,
+    "separation": "sum",
     "aspect_init": "copies",
+    "clip_warm_up": True,
     "warm_up_epochs": 10,
     "walk_length": 80,
     "window": 3,
@@ -34,7 +47,7 @@ _PUBLISHED: dict[str, Any] = {
     "popularity": 0.0,
     "max_epochs": 10,
     "walks_per_epoch": None,
-    "learning_rate": 0.025,
+    "learning_rate": 0.01,
 }
 
 
@@ -93,6 +106,11 @@ class Asp2Vec(WalkMethod, PublishedMethod):
     separation_threshold: float = parameter(
         0.5, real(0, 1), "Cosines smaller than this go unpunished (epsilon)."
     )
+    separation: str = parameter(
+        "mean",
+        one_of("mean", "sum"),
+        "The regulariser is a mean over nodes or, as in the paper, a sum, which weighs far more.",
+    )
     aspect_init: str = parameter(
         "communities",
         one_of("communities", "copies"),
@@ -101,6 +119,9 @@ class Asp2Vec(WalkMethod, PublishedMethod):
     )
     warm_up_epochs: int = parameter(
         10, integer(0), "Epochs of DeepWalk that come first, at half the learning rate."
+    )
+    clip_warm_up: bool = parameter(
+        False, BOOLEAN, "After each epoch of the warm-up, cut every vector back to the length 1."
     )
     aspect_types: Sequence[str] | None = parameter(
         None,
