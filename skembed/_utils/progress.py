@@ -1,8 +1,8 @@
 """Progress bars. They show on request, and by themselves once a fit turns out to be long."""
 
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from time import monotonic
 from typing import Any, Self
 
 from tqdm.auto import tqdm
@@ -45,7 +45,7 @@ class TrainingBar(_Bar):
 
     def __init__(self, name: str, n_batches: int, verbose: int) -> None:
         self._name, self._n_batches, self._n_done = name, n_batches, 0
-        self._start = time.monotonic()
+        self._start = monotonic()
         if verbose:
             self._show()
 
@@ -54,7 +54,7 @@ class TrainingBar(_Bar):
         if self._bar is not None:
             self._bar.update()
             return
-        seconds = time.monotonic() - self._start
+        seconds = monotonic() - self._start
         if seconds > max(_TRIAL_SECONDS, _LONG_SECONDS * self._n_done / self._n_batches):
             self._show()
 

@@ -44,26 +44,22 @@ class TiledSource(Source):
         cls, context: Context, columns: Iterable[EncodedTable] | None, workers: DaskWorkers
     ) -> "Source":
         """Write the attributes, which may come as separate ``columns``, and keep only the edges."""
+        tiles, schema = workers.new_attributes(), context.schema
         groups: list[ColumnGroup] = []
 
-        def blocks() -> Iterator[tuple[ColumnGroup, Attributes]]:
-            for table in columns or ():
-                for group, _ in table.by_type(context.node_types).columns or ():
-                    groups.append(group)
-                    yield group, table.matrix
+        def noting_groups(table: EncodedTable) -> tuple[ColumnGroup, Attributes]:
+            groups.extend((table.by_type(context.node_types).columns or Columns()).groups)
+            return groups[-1], table.matrix
 
-        tiles = workers.new_attributes()
-        is_whole = columns is None
-        for strip in _strips(
-            [node_features(context)] if is_whole else apart_by_type(blocks(), context)
-        ):
+        read = apart_by_type(map(noting_groups, columns or ()), context)
+        for strip in _strips([node_features(context)] if columns is None else read):
             tiles = tiles.with_strip(strip)
-        schema, read = context.schema, Columns(tuple(groups))
-        schema = schema if is_whole else replace(schema, columns=read, n_columns=read.width)
+        if groups:
+            found = Columns(tuple(groups))
+            schema = replace(schema, columns=found, n_columns=found.width)
         none = sp.csr_array((context.n_nodes, 0), dtype=np.float32)
-        edges = Source(
-            replace(context, attributes=none, schema=schema).as_read, torch.device("cpu")
-        )
+        bare = replace(context, attributes=none, schema=schema)
+        edges = Source(bare.as_read, torch.device("cpu"))
         if context.schema.edge_columns.width:
             tiles = tiles.with_strip(edges.summaries())
         return cls(edges.context, edges.device, workers=workers, tiles=tiles)

@@ -104,7 +104,7 @@ def link_scores(
 
 
 class _Rescaled(BaseEstimator):
-    """An embedding at a usual size, and without an offset that is longer than its spread.
+    """An embedding at a usual size, and without an offset that is over twice as long as its spread.
 
     A shorter offset stays, since with it a product of two vectors can hold their popularity.
     """
@@ -116,9 +116,8 @@ class _Rescaled(BaseEstimator):
         self.estimator_ = clone(self.estimator).fit(X)
         rows = dense(self.estimator_.transform(X))
         mean = rows.mean(axis=0, dtype=float)
-        self.offset_ = (mean * (mean @ mean > rows.var(axis=0, dtype=float).sum())).astype(
-            np.float32
-        )
+        is_long = mean @ mean > 2**2 * rows.var(axis=0, dtype=float).sum()
+        self.offset_ = (mean * is_long).astype(np.float32)
         self.factor_ = size_factor(rows - self.offset_)
         return self
 

@@ -103,11 +103,11 @@ def _sketched(recipe: Recipe, settings: InputSettings, scaled: Output[steps.Scal
         basis = recipe.add(name, step, scaled, using=[recipe.links])
         return basis, recipe.add(f"standard_{name}", steps.Standardise(), basis, consume=True)
 
-    # Directions that were fitted to the edges would make any edges look relevant.
     is_reduced = len(scaled.step.columns) > settings.rank
-    basis, rows = (
-        sketch("blind_sketch", _BLIND_RANK, 0) if is_reduced else sketch("sketch", settings.rank, 0)
-    )
+    if is_reduced:  # directions that were fitted to the edges would make any edges look relevant
+        basis, rows = sketch("blind_sketch", _BLIND_RANK, 0)
+    else:
+        basis, rows = sketch("sketch", settings.rank, 0)
     relevance = recipe.measure("relevance", steps.Relevance(), rows, recipe.links).value_
     if is_reduced:
         # A mean with unlike neighbours would cancel just what they tell.

@@ -42,7 +42,7 @@ def test_the_protocols_agree_with_an_independent_implementation():
     f1 = classification_scores(vectors, data.labels, train_sizes=[0.1]).micro_f1[0.1]
     assert f1 == pytest.approx(yardstick().micro_f1(vectors, data.labels), abs=0.01)
     assert clustering_scores(vectors, data.labels)["nmi"] == pytest.approx(
-        yardstick().nmi(vectors, data.labels)
+        yardstick().nmi(vectors - vectors.mean(axis=0), data.labels)
     )
 
 

@@ -7,6 +7,7 @@ changed. `test_stored.py` holds later releases to the samples.
 import copy
 import pickle
 import sys
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -184,12 +185,12 @@ def main(folder, kinds):
         fitted = small(name, **options).fit(seen, y[:N_OLD])
         store("-".join([kind, name, *options]), fitted, fitted.transform(grown))
 
-    old, grown = by_kind["ordinary"]
-    for name in [*ATTRIBUTED[1:], "Asp2Vec"]:
+    for kind, name in product(["ordinary", "shop"], [*ATTRIBUTED[1:], "Asp2Vec"]):
+        old, grown = by_kind[kind]
         fitted = getattr(skembed, name).as_published(n_components=6, max_epochs=2)
         layers = {key: (5,) for key in fitted.get_params() if "hidden_layers" in key}
         fitted.set_params(**layers).fit(old)
-        store(f"ordinary-{name}-published", fitted, fitted.transform(grown))
+        store(f"{kind}-{name}-published", fitted, fitted.transform(grown))
 
     old, grown = by_kind["table"]
     attributes = NodeAttributes().fit(old)

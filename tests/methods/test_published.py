@@ -52,6 +52,7 @@ class FirstStep(Callback):
 def first_step(estimator):
     """Return the weights before and after the first batch, and its nodes."""
     step = FirstStep()
+    estimator.set_params(scaling="none")
     estimator.set_params(batch_size=5, learning_rate=RATE, callbacks=[step]).fit(TINY)
     before, nodes, after = step.seen[:3]
     return {name: value.requires_grad_() for name, value in before.items()}, after, nodes
@@ -75,8 +76,11 @@ def assert_adam_gives(after, weights, *losses):
         assert_allclose(after[name], value.detach(), atol=RATE / 1000, err_msg=name)
 
 
-def test_a_step_of_dane():
-    weights, after, nodes = first_step(small("DANE", epsilon=1.0))
+def test_a_step_of_dane_by_the_papers_formulas():
+    terms = "high_order", "attribute", "first_order", "agreement"
+    paper = {"proximity": "powers", "final_activation": True, "pairs": "graph", "contrast": False}
+    paper |= {f"{term}_weight": 1.0 for term in terms}
+    weights, after, nodes = first_step(small("DANE", epsilon=1.0, **paper))
     T = ADJACENCY / ADJACENCY.sum(dim=1, keepdim=True)
     M = sum(torch.matrix_power(T, k) for k in range(1, 11))
 
@@ -101,12 +105,12 @@ def test_a_step_of_dane():
 def test_a_step_of_sanrl(monkeypatch):
     drawn, draw = [], SANRLModel.draw
     monkeypatch.setattr(SANRLModel, "draw", lambda *a: drawn.append(draw(*a)) or drawn[-1])
-    estimator = small("SANRL", epsilon=1.0)
+    estimator = small("SANRL", epsilon=1.0, n_walks=2)
     weights, after, nodes = first_step(estimator)
     contexts, negatives = drawn[0]
-    assert negatives.shape == (5, 10, 5)
-    assert A[nodes, contexts[:, 0]].all()
-    assert A[contexts[:, :-1], contexts[:, 1:]].all()
+    assert negatives.shape == (5, 20, 5)
+    walks = np.column_stack([np.repeat(nodes, 2), contexts.reshape(-1, 10)])
+    assert A[walks[:, :-1], walks[:, 1:]].all()
     closed = ADJACENCY + torch.eye(N)
     M = (closed @ ATTRIBUTES / closed.sum(dim=1, keepdim=True))[nodes]
     c = weights.pop("contexts.vectors")
@@ -147,7 +151,7 @@ def test_a_step_of_mvcdne():
 
 
 def test_the_vectors_are_the_codes_as_they_are():
-    fitted = small("MVCDNE").fit(TINY)
+    fitted = small("MVCDNE", scaling="none").fit(TINY)
     (links,), (values,) = (
         fitted.steps_["codes"].arrays[f"{view}_encoder_"] for view in ("structure", "attribute")
     )

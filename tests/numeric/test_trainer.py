@@ -1,6 +1,9 @@
+import itertools
+import re
+
 import numpy as np
 import pytest
-from skorch.callbacks import Callback, EarlyStopping, LRScheduler
+from skorch.callbacks import Callback, EarlyStopping, LRScheduler, ProgressBar
 
 from tests.helpers import assert_same_state, quick
 
@@ -21,7 +24,20 @@ def test_the_loss_falls_and_a_bar_shows_on_request(name, planted, capsys):
     assert fitted.n_iter_ == 4
     assert fitted.loss_curve_[-1] < fitted.loss_curve_[0]
     quick(name, max_epochs=2, verbose=True).fit(planted[0])
-    assert "2/2" in capsys.readouterr().err
+    assert "100%" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("name", ["DANE", "Node2Vec"])
+def test_long_training_shows_the_time_left_unasked(name, planted, capsys, monkeypatch):
+    minutes = itertools.count(step=60)
+    monkeypatch.setattr("skembed._utils.progress.monotonic", lambda: next(minutes))
+    quick(name, max_epochs=4, cache=False).fit(planted[0])
+    assert re.search(r"100%.*\d\d:\d\d<\d\d:\d\d", capsys.readouterr().err)
+
+
+def test_skorchs_progress_bar_counts_the_batches(planted, capsys):
+    quick("DANE", batches_per_epoch=7, callbacks=[ProgressBar()]).fit(planted[0])
+    assert "0/7" in capsys.readouterr().err
 
 
 def test_history_holds_each_term_and_their_weighted_sum(planted):

@@ -11,6 +11,9 @@ from skembed._engine.steps.sampling import sample_rows
 from skembed._engine.steps.scale import Scale, measurement_scales, observed, standard, usual_sizes
 from skembed.graph import Attributes, as_sparse, row_sums, with_values
 
+# Many mostly empty columns whose usual value is above this hold money or the like, and no words.
+_LARGEST_WORD_WEIGHT = 10
+
 
 class Unscaled(Scale):
     """Keep every column as it is."""
@@ -57,9 +60,10 @@ class IntoRange(Unscaled):
         self.measurement_scales_ = measurement_scales(sample[:, measurements])
         self.parts_, self.part_sizes_ = parts[self.columns], np.empty(0)
         counts, is_word = observed(sample[:, self.count_columns_]), is_word[self.count_columns_]
-        is_tf_idf = is_word & (counts[:, is_word].data % 1 != 0).any()
-        is_other = counts.data != 1
-        is_amount = ~is_word & (np.bincount(counts.indices, is_other, len(is_word)) > 0)
+        words = counts[:, is_word].data
+        is_word &= bool(len(words)) and np.median(words) < _LARGEST_WORD_WEIGHT
+        is_tf_idf = is_word & (words % 1 != 0).any()
+        is_amount = ~is_word & (np.bincount(counts.indices, counts.data != 1, len(is_word)) > 0)
         self.count_weights_ = np.ones(len(is_word), np.float32)
         self.count_weights_[is_amount] = 0.5 / usual_sizes(counts[:, is_amount])
         self.limits_ = np.where(is_tf_idf, np.inf, 1).astype(np.float32)

@@ -15,6 +15,7 @@ from skembed.graph import n_filled
 _N_NEIGHBOURS = 4
 # The sampled nodes' own rows hold about so many entries at most, before their neighbours' are read.
 _MOST_ENTRIES = 2**23
+# A part of which the sketch holds next to nothing must not be blown up.
 _MOST_GAIN = 4.0
 
 
