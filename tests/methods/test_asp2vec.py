@@ -99,7 +99,8 @@ def published_walk(P, Q, walk, stream, rate):
     return total, n_pairs
 
 
-def test_a_published_epoch_follows_the_paper(monkeypatch):
+@pytest.mark.parametrize(("separation", "weight"), [("mean", 0.01), ("sum", 0.01 / (30 * 5))])
+def test_a_published_epoch_follows_the_paper(separation, weight, monkeypatch):
     """An epoch of a small graph is one block of walks, and one step on the regulariser."""
     edges = np.triu(np.random.default_rng(0).random((30, 30)) < 0.1, 1)
     edges |= np.eye(30, k=1, dtype=bool)
@@ -112,7 +113,9 @@ def test_a_published_epoch_follows_the_paper(monkeypatch):
     monkeypatch.setattr(skipgram_training, "train_walks", recorded)
     # After a short warm-up, vectors are so small that the regulariser's step is capped.
     fitted = Asp2Vec.as_published(walk_length=8, warm_up_epochs=200, max_epochs=1, cache=False)
-    fitted.fit(Graph(edges))
+    # A sum over 30 nodes, against a mean over 5 aspects, weighs 150 times as much as a mean.
+    fitted.set_params(separation=separation, separation_weight=weight)
+    fitted.set_params(learning_rate=0.025, clip_warm_up=False).fit(Graph(edges))
     start, walks, stream = calls[-1]
     assert (start[1] == start[0][:, None]).all()
     assert sorted(walks[:, 0]) == list(range(30))
@@ -126,13 +129,22 @@ def test_a_published_epoch_follows_the_paper(monkeypatch):
     parting = 0.025 * 0.01 * n_pairs * torch.autograd.grad(similarity, Q)[0]
     P, Q = P.detach().numpy(), (Q - parting).detach().numpy()
 
-    assert fitted.loss_curve_ == pytest.approx([loss / n_pairs + 0.01 * similarity.item()], 0.005)
+    assert fitted.loss_curve_ == pytest.approx([loss / n_pairs + weight * similarity.item()], 0.005)
     for found, expected, before in zip(
         (fitted.center_vectors_, fitted.aspect_vectors_), (P, Q), start, strict=True
     ):
         error = np.linalg.norm(found - expected) / np.linalg.norm(expected - before)
         assert error < 0.007  # half of the regulariser's part
     assert_allclose(fitted.embedding_, P + Q.mean(axis=1), atol=0.01)
+
+
+def test_a_clipped_warm_up_leaves_no_vector_longer_than_one(planted):
+    model = Asp2Vec.as_published(max_epochs=0, learning_rate=0.05)
+    clipped, free = (
+        np.linalg.norm(model.set_params(clip_warm_up=clip).fit(planted[0]).center_vectors_, axis=1)
+        for clip in (True, False)
+    )
+    assert clipped.max() <= 1 < free.max()
 
 
 def test_the_regulariser_parts_the_aspects(overlapping):

@@ -54,7 +54,7 @@ def last_step(estimator, graph, y):
 
 @pytest.mark.parametrize("aggregation", ["mean", "attention"])
 def test_a_step_from_raw_inputs_matches_the_dense_formulas(aggregation):
-    y, graph = NODES % 3, Graph(None, X, {"a": A, "b": RING})
+    y, graph = NODES % 3, Graph(None, X > 0, {"a": A, "b": RING})
     estimator = DMGI.as_published(
         n_components=5, max_epochs=1, aggregation=aggregation, semi_supervised=True
     )
@@ -69,7 +69,7 @@ def test_a_step_from_raw_inputs_matches_the_dense_formulas(aggregation):
     ]
 
     def dropped():
-        rows = X / X.sum(axis=1, keepdims=True)
+        rows = normalize(X > 0, "l1")
         rows[X > 0] *= 2 * (rng.random(np.count_nonzero(X), np.float32) >= 0.5)
         return torch.tensor(rows)
 
