@@ -57,7 +57,7 @@ def _words_among(positions: np.ndarray, sample: sp.csr_array, columns: ColumnSum
     """Return the columns of a bare matrix that are word counts or tf-idf, if it has any.
 
     The rare words show themselves by their number. The frequent ones look like measurements,
-    but have values like those of the rare ones, or make up rows of unit length with them.
+    but make up rows of unit length with the rare ones, or else are counts like those.
     """
     is_rare = columns.n_nonzero[positions] <= columns.n_zero[positions]
     rare, frequent = positions[is_rare], positions[~is_rare]
@@ -69,12 +69,10 @@ def _words_among(positions: np.ndarray, sample: sp.csr_array, columns: ColumnSum
     if not len(frequent):
         return rare
     values = sample[:, frequent].toarray()
-    if (words.data % 1).any():
-        squares = row_sums(words.power(2)) + np.square(values, dtype=float).sum(axis=1)
-        is_word = (values.min(axis=0) == 0) & (values.max(axis=0) <= words.data.max())
-        is_word |= np.allclose(squares[squares > 0], 1, atol=1e-3)
-        return np.union1d(rare, frequent[is_word])
-    is_whole = ((values % 1 == 0) & (values >= 0)).all(axis=0)
+    squares = row_sums(words.power(2)) + np.square(values, dtype=float).sum(axis=1)
+    if np.allclose(squares[squares > 0], 1, atol=1e-3):
+        return positions
+    is_whole = ((values % 1 == 0) & (values >= 0)).all(axis=0) & (words.data % 1 == 0).all()
     # An age is never 1, and does not grow with the length of the text.
     lengths, centred = row_sums(words), values - values.mean(axis=0, dtype=float)
     bound = _FOLLOWS_LENGTH * len(values) * lengths.std() * centred.std(axis=0)

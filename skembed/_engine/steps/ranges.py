@@ -55,6 +55,10 @@ class IntoRange(Unscaled):
     def fit(self, fitting: Fitting, graph: Source, links: sp.csr_array) -> None:
         sample = sample_rows(graph.attributes, fitting)
         _, measurements, parts, is_word = sort_columns(sample, graph.groups)
+        if is_word.any():  # a column in the range of the words may be one, and needs no change
+            values, top = sample[:, measurements].toarray(), sample[:, is_word].max()
+            is_word[measurements] = (values.min(axis=0) == 0) & (values.max(axis=0) <= top)
+            measurements = measurements[~is_word[measurements]]
         self.count_columns_ = np.setdiff1d(np.arange(sample.shape[1]), measurements)
         self.measurement_columns_ = measurements
         self.measurement_scales_ = measurement_scales(sample[:, measurements])
