@@ -35,10 +35,8 @@ class Corpus:
             for cycle in self.cycles
         ]
         self._waiting = [starts[:0] for starts in self._starts]
-        sizes, self._block_size = (
-            list(map(len, self._starts)),
-            max(_BLOCK_STEPS // self.walk_length, 1),
-        )
+        sizes = list(map(len, self._starts))
+        self._block_size = max(_BLOCK_STEPS // self.walk_length, 1)
         self._n_walks = [min(n, -(-self.walks_per_epoch * n // max(sum(sizes), 1))) for n in sizes]
         self.n_blocks = sum(-(-n_walks // self._block_size) for n_walks in self._n_walks)
 

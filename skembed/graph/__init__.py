@@ -11,7 +11,7 @@ from skembed.graph._attributes import (
     side_by_side,
 )
 from skembed.graph._cells import ASK, MISSING_WORDS, decimal_mark
-from skembed.graph._columns import COUNTED, Column, ColumnGroup, Columns, Parsing
+from skembed.graph._columns import COUNTED, WIDE_KINDS, Column, ColumnGroup, Columns, Parsing
 from skembed.graph._context import Context
 from skembed.graph._conversions import NODE_ID, SOURCE, TARGET, is_networkx, networkx_tables
 from skembed.graph._edges import (
@@ -61,6 +61,7 @@ __all__ = [
     "NODE_ID",
     "SOURCE",
     "TARGET",
+    "WIDE_KINDS",
     "Attributes",
     "Column",
     "ColumnGroup",

@@ -13,6 +13,8 @@ import numpy as np
 
 #: The kinds that have a column for each of their values.
 COUNTED = ("category", "tags", "text")
+#: The kinds whose columns mean something only together.
+WIDE_KINDS = ("text", "tags", "vector")
 # The kinds under the names that `Column` has for them.
 _FLAT_KINDS = {"tags": "tag", "text": "word", "vector": "number", "empty": "", "unknown": ""}
 

@@ -8,12 +8,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from skembed.graph._attributes import Attributes, as_dense, as_sparse, from_blocks
-from skembed.graph._columns import COUNTED, ColumnGroup, Columns
+from skembed.graph._columns import COUNTED, WIDE_KINDS, ColumnGroup, Columns
 from skembed.graph._context import Context
 from skembed.graph._schema import Schema
-
-# Two types that use the same words or vector space are the more comparable for it.
-_SHARED_KINDS = ("text", "tags", "vector")
 
 
 class FeatureGroup(NamedTuple):
@@ -86,6 +83,7 @@ def _has_namesakes(schema: Schema) -> bool:
 
 def _by_type(group: ColumnGroup, schema: Schema) -> list[ColumnGroup]:
     node_types = group.applies_to or ()
-    if len(node_types) < 2 or schema.roles.end_types is None or group.kind in _SHARED_KINDS:
+    # Two types that use the same words or vector space are the more comparable for it.
+    if len(node_types) < 2 or schema.roles.end_types is None or group.kind in WIDE_KINDS:
         return [group]
     return [replace(group, name=f"{t}_{group.name}", applies_to=(t,)) for t in node_types]

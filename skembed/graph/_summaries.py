@@ -34,13 +34,13 @@ def edge_summaries(
     by_column = events.attributes.tocsc()
     for way, wanted in statistics.items():
         every_node, every_row = _ends(events.ends, way, is_new)
-        counts = np.ones(len(every_row), bool)
+        is_counted = np.ones(len(every_row), bool)
         if way == "all" and (undirected := context.schema.undirected_layers):
             # Such an edge has a row for each direction, and must count once.
             is_paired = events.in_layers(undirected)[every_row]
-            counts = ~is_paired | (every_node == events.ends[every_row, 0])
+            is_counted = ~is_paired | (every_node == events.ends[every_row, 0])
         for group, positions, _, layers in _by_layer(columns):
-            is_seen = counts if layers is None else counts & events.in_layers(layers)[every_row]
+            is_seen = is_counted & (layers is None or events.in_layers(layers)[every_row])
             nodes, rows = every_node[is_seen], every_row[is_seen]
             if group.kind in COUNTED:
                 shares = 1 / np.bincount(nodes)[nodes]

@@ -6,10 +6,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from skembed._engine.steps.sampling import ColumnSummary, column_summary
-from skembed.graph import FeatureGroup, row_sums
+from skembed.graph import WIDE_KINDS, FeatureGroup, row_sums
 
-#: Each of the user's columns of these kinds is a part of its own. All others are part `TABLE`.
-WIDE_KINDS = ("text", "tags", "vector")
+#: Each text, set of tags and vector is a part of its own. All other columns are this part.
 TABLE = 0
 
 _NEARLY_ALL = 0.9

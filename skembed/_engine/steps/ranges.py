@@ -8,8 +8,8 @@ from skembed._engine.step import Fitting, fitted
 from skembed._engine.steps.column_kinds import TABLE, sort_columns
 from skembed._engine.steps.edges import Source
 from skembed._engine.steps.sampling import sample_rows
-from skembed._engine.steps.scale import Scale, measurement_scales, observed, standard, usual_sizes
-from skembed.graph import Attributes, as_sparse, row_sums, with_values
+from skembed._engine.steps.scale import Scale, measurement_scales, standard, usual_sizes
+from skembed.graph import Attributes, row_sums, with_values
 
 # Many mostly empty columns whose usual value is above this hold money or the like, and no words.
 _LARGEST_WORD_WEIGHT = 10
@@ -35,8 +35,7 @@ class Unscaled(Scale):
         return with_values(counts, (counts.data / sums).astype(np.float32))
 
     def _weighted_counts(self, rows: Attributes) -> sp.csr_array:
-        is_all = len(self.count_columns_) == rows.shape[1]
-        return observed(as_sparse(rows if is_all else rows[:, self.count_columns_]))
+        return self._raw_counts(rows)
 
 
 class IntoRange(Unscaled):
@@ -63,7 +62,7 @@ class IntoRange(Unscaled):
         self.measurement_columns_ = measurements
         self.measurement_scales_ = measurement_scales(sample[:, measurements])
         self.parts_, self.part_sizes_ = parts[self.columns], np.empty(0)
-        counts, is_word = observed(sample[:, self.count_columns_]), is_word[self.count_columns_]
+        counts, is_word = self._raw_counts(sample), is_word[self.count_columns_]
         words = counts[:, is_word].data
         is_word &= bool(len(words)) and np.median(words) < _LARGEST_WORD_WEIGHT
         is_tf_idf = is_word & (words % 1 != 0).any()
@@ -80,7 +79,7 @@ class IntoRange(Unscaled):
         return values if self.is_signed else values.add_(1).div_(2)
 
     def _weighted_counts(self, rows: Attributes) -> sp.csr_array:
-        counts = super()._weighted_counts(rows)
+        counts = self._raw_counts(rows)
         limits = self.limits_[counts.indices]
         values = (counts.data * self.count_weights_[counts.indices]).clip(-limits, limits)
         return with_values(counts, values)

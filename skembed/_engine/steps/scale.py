@@ -113,11 +113,14 @@ class Scale(Step):
         rows, n_parts = entry_rows(counts), self.part_sizes_.shape[1]
         return rows if n_parts == 1 else rows * np.int64(n_parts) + self.parts_[counts.indices]
 
-    def _weighted_counts(self, rows: Attributes) -> sp.csr_array:
+    def _raw_counts(self, rows: Attributes) -> sp.csr_array:
         if not len(self.count_columns_):
             return sp.csr_array((rows.shape[0], 0), dtype=np.float32)
         is_all = len(self.count_columns_) == rows.shape[1]
-        counts = observed(as_sparse(rows if is_all else rows[:, self.count_columns_]))
+        return observed(as_sparse(rows if is_all else rows[:, self.count_columns_]))
+
+    def _weighted_counts(self, rows: Attributes) -> sp.csr_array:
+        counts = self._raw_counts(rows)
         damped = np.copysign(np.sqrt(np.abs(counts.data)), counts.data)
         return with_values(counts, damped * self.count_weights_[counts.indices])
 

@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn.functional import gelu, pad
 
 from skembed._engine.step import Fitting, RowStep, Step, fitted
-from skembed._engine.steps.column_kinds import TABLE, WIDE_KINDS
+from skembed._engine.steps.column_kinds import TABLE
 from skembed._engine.steps.edges import Source
 from skembed._engine.steps.sampling import column_summary, sample_rows
 from skembed._engine.steps.scale import ScaledRows
@@ -19,7 +19,7 @@ from skembed._numeric.dense import TINY, Sampler, as_array, asinh_, on_device_of
 from skembed._numeric.kept_rows import NOTHING_KEPT, KeptRows
 from skembed._numeric.layers import Dense
 from skembed._numeric.tables import Table, hops, map_rows
-from skembed.graph import FeatureGroup, row_sums
+from skembed.graph import WIDE_KINDS, FeatureGroup, row_sums
 
 # Values are nearly linear up to this many spreads, and logarithmic beyond.
 _LINEAR_RANGE = 4
